@@ -1,0 +1,63 @@
+"""Seeded synthetic data for the benchmarks."""
+
+import numpy as np
+import scipy.sparse
+
+from bayesfast._typing import Array, Data
+
+
+def _classes(rng: np.random.Generator, rows: int, classes: int) -> Array:
+    return rng.permutation(rows) % classes
+
+
+def as_strings(y: Array) -> Array:
+    return np.array([f"class {k}" for k in range(y.max() + 1)])[y]
+
+
+def gaussian(rows: int, columns: int, classes: int) -> tuple[Array, Array]:
+    """Overlapping classes with their own means and scales."""
+    rng = np.random.default_rng(0)
+    y = _classes(rng, rows, classes)
+    X = rng.standard_normal((rows, columns))
+    X *= rng.uniform(0.8, 1.25, (classes, columns))[y]
+    X += rng.normal(0, 2 / np.sqrt(columns), (classes, columns))[y]
+    return X, y
+
+
+def categories(rows: int, columns: int, classes: int) -> tuple[Array, Array]:
+    rng = np.random.default_rng(0)
+    y = _classes(rng, rows, classes)
+    return rng.integers(0, 8, (rows, columns)) + (y[:, None] % 3), y
+
+
+def documents(rows: int, vocabulary: int, words: int, classes: int) -> tuple[Data, Array]:
+    """int64 word counts in CSR, as `CountVectorizer` gives, with Zipf's law over a shuffled vocabulary."""
+    rng = np.random.default_rng(0)
+    indptr = np.concatenate([[0], rng.poisson(words, rows).cumsum()]).astype(np.int32)
+    ranks = (vocabulary ** rng.random(indptr[-1])).astype(np.int32) - 1
+    indices = rng.permutation(vocabulary).astype(np.int32)[ranks]
+    X = scipy.sparse.csr_matrix((np.ones(len(indices), np.int64), indices, indptr), shape=(rows, vocabulary))
+    X.sum_duplicates()
+    return X, _classes(rng, rows, classes)
+
+
+def reads(rows: int, length: int, classes: int) -> tuple[Array, list[str], Array]:
+    """DNA reads as codes and as strings."""
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 4, (rows, length), dtype=np.uint8)
+    strings = np.frombuffer(b"ACGT", np.uint8)[codes].view(f"S{length}").ravel().astype(str).tolist()
+    return codes, strings, _classes(rng, rows, classes)
+
+
+def tokens(rows: int, length: int, vocabulary: int, classes: int) -> tuple[list[list[str]], Array]:
+    """Lists of words that follow Zipf's law."""
+    rng = np.random.default_rng(0)
+    words = np.array([f"word{rank}" for rank in range(vocabulary)], dtype=object)
+    return words[(vocabulary ** rng.random((rows, length))).astype(np.intp) - 1].tolist(), _classes(rng, rows, classes)
+
+
+def scored(rows: int) -> tuple[Array, Array]:
+    """0/1 labels, 30% of them positive, and scores that tell them apart fairly well."""
+    rng = np.random.default_rng(0)
+    y = (rng.random(rows) < 0.3).astype(np.int64)
+    return y, rng.standard_normal(rows) + y

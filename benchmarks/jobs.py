@@ -1,0 +1,170 @@
+"""The timed jobs: for each shape, the same call on bayesfast and on its peers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sklearn.discriminant_analysis
+import sklearn.metrics
+import sklearn.naive_bayes
+import sklearn.neighbors
+
+import bayesfast as bf
+from bayesfast import reference
+from bayesfast._typing import Array, Data
+
+from . import data
+
+Calls = dict[str, Callable[[], Any]]
+OURS, SKLEARN, REFERENCE = "bayesfast", "scikit-learn", "reference"
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    axes: str
+    shapes: list[tuple[int, ...]]
+    prepare: Callable[..., Calls]
+    target: float  # times faster than the peer, as a geometric mean over the shapes
+    peer: str = SKLEARN
+    same_result: bool = True
+
+
+def sklearn_model(name: str) -> Any:
+    modules = (sklearn.naive_bayes, sklearn.discriminant_analysis, sklearn.neighbors)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))()
+
+
+def _reference_scores(model: Any, X: Data) -> Array:
+    name = type(model).__name__
+    if name == "GaussianNB":
+        return reference.gaussian_diagonal(X, model.theta_, model.var_, model.class_prior_)
+    if name == "LinearDiscriminantAnalysis":
+        return reference.gaussian_linear(X, model.means_, model.covariance_, model.priors_)
+    if name == "QuadraticDiscriminantAnalysis":
+        return reference.gaussian_quadratic(X, model.means_, model.covariance_, model.priors_)
+    if name == "NearestCentroid":
+        covariance = np.mean(model.within_class_std_dev_**2) * np.eye(X.shape[1])
+        return reference.gaussian_linear(X, model.centroids_, covariance, model.class_prior_)
+    formula = {"BernoulliNB": reference.bernoulli, "CategoricalNB": reference.categorical}.get(name, reference.multinomial)
+    priors = np.ones(len(model.classes_)) if name == "ComplementNB" else np.exp(model.class_log_prior_)
+    return formula(X, model.feature_log_prob_, priors)
+
+
+def scoring(name: str, make: Callable[..., tuple[Data, Array]], *shape: int) -> Calls:
+    X, y = make(*shape)
+    ours, theirs = getattr(bf, name)(), sklearn_model(name).fit(X, y)
+    if "store_covariance" in ours.get_params():
+        ours.set_params(store_covariance=True)
+    ours.fit(X, y)
+    return {
+        OURS: lambda: ours.predict_proba(X),
+        SKLEARN: lambda: theirs.predict_proba(X),
+        REFERENCE: lambda: reference.softmax(_reference_scores(ours, X)),
+    }
+
+
+def fitting(name: str, make: Callable[..., tuple[Data, Array]], *shape: int, strings: bool = False) -> Calls:
+    X, y = make(*shape)
+    y = data.as_strings(y) if strings else y
+    return {OURS: lambda: getattr(bf, name)().fit(X, y), SKLEARN: lambda: sklearn_model(name).fit(X, y)}
+
+
+def ranking(name: str, rows: int, *, strings: bool = False) -> Calls:
+    y, scores = data.scored(rows)
+    labels = data.as_strings(y) if strings else y
+    options = {"pos_label": "class 1"} if strings and name not in ("roc_auc_score", "confusion_matrix") else {}
+    if name == "confusion_matrix":
+        scores = np.clip(scores, 0, 4).astype(np.int64)
+        scores = data.as_strings(scores) if strings else scores
+    calls: Calls = {
+        OURS: lambda: getattr(bf.metrics, name)(labels, scores, **options),
+        SKLEARN: lambda: getattr(sklearn.metrics, name)(labels, scores, **options),
+    }
+    return calls | {REFERENCE: lambda: reference.roc_auc(y, scores)} if name == "roc_auc_score" else calls
+
+
+def markov_scoring(rows: int, length: int, order: int, classes: int, *, strings: bool = False) -> Calls:
+    codes, reads, y = data.reads(rows, length, classes)
+    encoded = reference.encode(reads, "ACGT")
+    model, chains = bf.MarkovClassifier(order, alphabet="dna").fit(reads, y), reference.markov_fit(encoded, y, 4, order)
+
+    def in_numpy() -> Array:
+        return reference.softmax(reference.markov(reference.encode(reads, "ACGT") if strings else encoded, chains, model.class_prior_))
+
+    return {OURS: lambda: model.predict_proba(reads if strings else codes), REFERENCE: in_numpy}
+
+
+def markov_fitting(rows: int, length: int, order: int, classes: int) -> Calls:
+    _, reads, y = data.reads(rows, length, classes)
+    return {
+        OURS: lambda: bf.MarkovClassifier(order).fit(reads, y),
+        REFERENCE: lambda: reference.markov_fit(reference.encode(reads, "ACGT"), y, 4, order),
+    }
+
+
+DENSE = "rows, columns, classes"
+DENSE_SHAPES = [(500_000, 4, 2), (300_000, 8, 5), (200_000, 32, 10), (30_000, 32, 100), (20_000, 256, 2), (20_000, 256, 10), (5_000, 500, 100)]
+QDA_SHAPES = [(500_000, 4, 2), (300_000, 8, 5), (200_000, 32, 10), (30_000, 32, 100)]
+WIDE_QDA_SHAPES = [(20_000, 256, 2), (20_000, 256, 10)]
+CATEGORY_SHAPES = [(300_000, 8, 2), (100_000, 32, 10), (30_000, 32, 100), (20_000, 256, 5)]
+SPARSE = "rows, vocabulary, words a row, classes"
+SPARSE_SHAPES = [(300_000, 10_000, 15, 2), (100_000, 50_000, 130, 2), (100_000, 20_000, 60, 5), (80_000, 50_000, 130, 20), (20_000, 20_000, 100, 100)]
+READS = "reads, length, order, classes"
+READ_SHAPES = [(100_000, 150, 1, 2), (100_000, 150, 2, 5), (100_000, 100, 3, 10), (50_000, 250, 4, 3), (100_000, 150, 5, 4)]
+SCORE_SHAPES = [(1_000,), (10_000,), (100_000,), (1_000_000,), (10_000_000,)]
+
+LDA, QDA = "LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"
+GAUSSIAN = (DENSE, DENSE_SHAPES, data.gaussian)
+DOCUMENTS = (SPARSE, SPARSE_SHAPES, data.documents)
+CATEGORIES = (DENSE, CATEGORY_SHAPES, data.categories)
+
+
+def _model_jobs() -> list[Job]:
+    jobs = [
+        Job(f"{label}.predict_proba", axes, shapes, partial(scoring, name, make), target, same_result=name != "NearestCentroid")
+        for label, name, (axes, shapes, make), target in [
+            ("GaussianNB", "GaussianNB", GAUSSIAN, 25),
+            ("QDA", QDA, (DENSE, QDA_SHAPES, data.gaussian), 10),
+            ("QDA_wide", QDA, (DENSE, WIDE_QDA_SHAPES, data.gaussian), 4),
+            ("LDA", LDA, GAUSSIAN, 3),
+            ("MultinomialNB", "MultinomialNB", DOCUMENTS, 5),
+            ("ComplementNB", "ComplementNB", DOCUMENTS, 5),
+            ("BernoulliNB", "BernoulliNB", DOCUMENTS, 6),
+            ("CategoricalNB", "CategoricalNB", CATEGORIES, 10),
+            ("NearestCentroid", "NearestCentroid", GAUSSIAN, 10),
+        ]
+    ]
+    for label, name, (axes, shapes, make), target in [
+        ("GaussianNB", "GaussianNB", GAUSSIAN, 10),
+        ("LDA", LDA, GAUSSIAN, 10),
+        ("QDA", QDA, (DENSE, QDA_SHAPES + WIDE_QDA_SHAPES, data.gaussian), 5),
+        ("CategoricalNB", "CategoricalNB", CATEGORIES, 10),
+        ("MultinomialNB", "MultinomialNB", DOCUMENTS, 3),
+        ("ComplementNB", "ComplementNB", DOCUMENTS, 3),
+        ("BernoulliNB", "BernoulliNB", DOCUMENTS, 3),
+    ]:
+        for suffix in ("", "_string_labels"):
+            prepare = partial(fitting, name, make, strings=bool(suffix))
+            jobs.append(Job(f"{label}.fit{suffix}", axes, shapes, prepare, target, same_result=False))
+    return jobs
+
+
+def _metric_jobs() -> list[Job]:
+    targets = {"roc_auc_score": 20, "roc_curve": 10, "precision_recall_curve": 10, "average_precision_score": 15, "confusion_matrix": 10}
+    return [
+        Job(f"{name}{suffix}", "scores", SCORE_SHAPES[:-1] if suffix else SCORE_SHAPES, partial(ranking, name, strings=bool(suffix)), target)
+        for name, target in targets.items()
+        for suffix in ("", "_string_labels")
+    ]
+
+
+JOBS = [
+    *_model_jobs(),
+    Job("Markov.predict_proba", READS, READ_SHAPES, markov_scoring, 25, REFERENCE),
+    Job("Markov.predict_proba_strings", READS, READ_SHAPES, partial(markov_scoring, strings=True), 25, REFERENCE),
+    Job("Markov.fit", READS, READ_SHAPES, markov_fitting, 20, REFERENCE, same_result=False),
+    *_metric_jobs(),
+]

@@ -1,0 +1,64 @@
+"""Time each job beside its peer, on one thread, and print the speed-ups against their targets.
+
+python -m benchmarks.targets [--shapes] [pattern]
+"""
+
+import argparse
+import re
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import bayesfast as bf
+
+from .jobs import JOBS, OURS, Job
+
+_ROUNDS = 3
+_ROUND_SECONDS = 0.1
+
+
+def _best_of_round(call: Callable[[], Any]) -> float:
+    best, end = np.inf, time.perf_counter() + _ROUND_SECONDS
+    while (start := time.perf_counter()) < end or best == np.inf:
+        call()
+        best = min(best, time.perf_counter() - start)
+    return best
+
+
+def measure(job: Job, shape: tuple[int, ...]) -> tuple[float, float]:
+    """The best seconds of bayesfast and of the peer, timed in turns once their results are seen to agree."""
+    calls = job.prepare(*shape)
+    ours, peer = calls[OURS], calls[job.peer]
+    if job.same_result:
+        results = [result if isinstance(result, tuple) else (result,) for result in (ours(), peer())]
+        for got, expected in zip(*results, strict=True):
+            np.testing.assert_allclose(got, expected, rtol=0, atol=1e-9, err_msg=f"{job.name} {shape}")
+    rounds = [(_best_of_round(ours), _best_of_round(peer)) for _ in range(_ROUNDS)]
+    return min(first for first, _ in rounds), min(second for _, second in rounds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="run only the jobs whose names match")
+    parser.add_argument("--shapes", action="store_true", help="also print each shape's times")
+    arguments = parser.parse_args()
+    print(f"Instruction set: {bf.runtime_info()['isa']}\n\n| Job | Peer | Speed-up | Range | Target |\n|---|---|---|---|---|")
+    with bf.threads(1), threadpool_limits(1):
+        for job in JOBS:
+            if not re.search(arguments.pattern, job.name):
+                continue
+            times = [measure(job, shape) for shape in job.shapes]
+            ratios = [peer / ours for ours, peer in times]
+            mean = statistics.geometric_mean(ratios)
+            verdict = "" if mean >= job.target else " (missed)"
+            print(f"| {job.name} | {job.peer} | {mean:.3g} | {min(ratios):.3g} to {max(ratios):.3g} | {job.target:g}{verdict} |", flush=True)
+            for shape, (ours, peer) in zip(job.shapes, times, strict=True) if arguments.shapes else ():
+                print(f"|   {shape} | {peer * 1e3:.4g} ms | {peer / ours:.3g} | {ours * 1e3:.4g} ms | |")
+
+
+if __name__ == "__main__":
+    main()

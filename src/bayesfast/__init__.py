@@ -1,0 +1,72 @@
+"""Fast Bayesian classifiers and Bayes decision rules.
+
+Models are imported on first use, because they need scikit-learn and that takes over a second.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from bayesfast import _kernels
+from bayesfast._threads import get_num_threads, set_num_threads, threads
+
+if TYPE_CHECKING:
+    from bayesfast import discriminant_analysis, metrics, naive_bayes, neighbors, reference
+    from bayesfast.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+    from bayesfast.markov import MarkovClassifier
+    from bayesfast.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
+    from bayesfast.neighbors import NearestCentroid
+
+_NAMES_BY_MODULE = {
+    "discriminant_analysis": ["LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"],
+    "markov": ["MarkovClassifier"],
+    "metrics": [],
+    "naive_bayes": ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB"],
+    "neighbors": ["NearestCentroid"],
+    "reference": [],
+}
+
+__all__ = [
+    "BernoulliNB",
+    "CategoricalNB",
+    "ComplementNB",
+    "GaussianNB",
+    "LinearDiscriminantAnalysis",
+    "MarkovClassifier",
+    "MultinomialNB",
+    "NearestCentroid",
+    "QuadraticDiscriminantAnalysis",
+    "discriminant_analysis",
+    "get_num_threads",
+    "metrics",
+    "naive_bayes",
+    "neighbors",
+    "reference",
+    "runtime_info",
+    "set_num_threads",
+    "threads",
+]
+
+
+class RuntimeInfo(TypedDict):
+    isa: str
+    available_isas: list[str]
+    threads: int
+
+
+def runtime_info() -> RuntimeInfo:
+    """The instruction set in use, those that this processor could use, and the thread limit."""
+    return {"isa": _kernels.isa, "available_isas": list(_kernels.available_isas), "threads": get_num_threads()}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    for module, names in _NAMES_BY_MODULE.items():
+        if name == module or name in names:
+            imported = importlib.import_module(f"{__name__}.{module}")
+            return globals().setdefault(name, imported if name == module else getattr(imported, name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

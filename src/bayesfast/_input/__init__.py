@@ -1,0 +1,1 @@
+"""Users' data, checked and turned into batches for the kernels."""

@@ -1,0 +1,103 @@
+"""The symbols that a sequence model knows."""
+
+import functools
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from bayesfast._input.labels import show_labels
+from bayesfast._kernels.symbols import Coder
+from bayesfast._typing import Array, Codes
+
+MAX_SYMBOLS = 1 << 26
+
+_NAMED = {"dna": "ACGT", "protein": "ACDEFGHIKLMNPQRSTVWY"}
+_COMPLEMENTS = [dict(zip(bases, bases[::-1], strict=True)) for bases in ("ACGT", "ACGU", "acgt", "acgu")]
+
+
+@dataclass(frozen=True, eq=False)
+class Alphabet:
+    symbols: Array  # all strings (as objects) or all int64
+    name: str | None = None
+
+    @classmethod
+    def of(cls, symbols: Iterable[Any]) -> Self:
+        listed = list(symbols)
+        if all(isinstance(symbol, str) for symbol in listed):
+            return cls(np.array([str(symbol) for symbol in listed], dtype=object))
+        if all(isinstance(symbol, numbers.Integral) and 0 <= int(symbol) < 2**63 for symbol in listed):
+            return cls(np.array(listed, dtype=np.int64))
+        raise ValueError(f"Symbols must be all strings or all non-negative integers; got {show_labels(listed)}.")
+
+    @classmethod
+    def given(cls, alphabet: Any) -> Self:
+        """From the `alphabet` parameter."""
+        if isinstance(alphabet, bytes):
+            alphabet = alphabet.decode("latin-1")
+        if isinstance(alphabet, str) and alphabet.lower() in _NAMED:
+            return cls(cls.of(_NAMED[alphabet.lower()]).symbols, alphabet.lower())
+        if (size := alphabet if isinstance(alphabet, numbers.Integral) else len(alphabet)) > MAX_SYMBOLS:
+            raise ValueError(f"An alphabet of {size} symbols is above the limit of {MAX_SYMBOLS}. Let fit learn those in use.")
+        result = cls(np.arange(size, dtype=np.int64)) if isinstance(alphabet, numbers.Integral) else cls.of(alphabet)
+        if not len(result) or (not isinstance(alphabet, numbers.Integral) and len(set(result.symbols.tolist())) < len(result)):
+            raise ValueError(f"alphabet must list one or more symbols, each once; got {show_labels(result.symbols)}.")
+        return result
+
+    def __len__(self) -> int:
+        return len(self.symbols)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.symbols, self.name)
+
+    @property
+    def is_text(self) -> bool:
+        return self.symbols.dtype == object
+
+    @functools.cached_property
+    def index(self) -> dict[str, int]:
+        """The code of each string symbol, and of each other way to write one."""
+        codes = {symbol: code for code, symbol in enumerate(self.symbols.tolist())} if self.is_text else {}
+        if self.name == "dna":
+            codes["U"] = codes["T"]
+        return codes | {symbol.lower(): code for symbol, code in codes.items()} if self.name else codes
+
+    @functools.cached_property
+    def coder(self) -> Coder:
+        return self._coder(np.arange(len(self)))
+
+    def _coder(self, new_codes: Array) -> Coder:
+        """Integers are the symbols of an integer alphabet, and positions in any other."""
+        characters = {ord(symbol): code for symbol, code in self.index.items() if len(symbol) == 1}
+        codes = np.arange(len(self))
+        maps = [(list(characters), list(characters.values())), (codes if self.is_text else self.symbols, codes), (codes, codes)]
+        return Coder(len(self), [(values, new_codes[np.asarray(old, np.intp)]) for values, old in maps])
+
+    def complement_coder(self) -> Coder:
+        symbols = self.symbols.tolist()
+        for pairs in _COMPLEMENTS:
+            if set(pairs) <= set(symbols) <= {*pairs, "N", "n"}:
+                return self._coder(np.array([self.index[pairs.get(symbol, symbol)] for symbol in symbols]))
+        raise ValueError(
+            f"both_strands=True needs the bases A, C, G and T, but the alphabet {show_labels(symbols)} has no complement. "
+            "Set alphabet='dna'."
+        )
+
+    def codes_of(self, other: Self) -> Codes:
+        """The code here of each of the other's symbols, or this alphabet's size."""
+        index = self.index if self.is_text else {symbol: code for code, symbol in enumerate(self.symbols.tolist())}
+        return np.array([index.get(symbol, len(self)) for symbol in other.symbols.tolist()], dtype=np.int32)
+
+    def equals(self, other: Self) -> bool:
+        return self is other or np.array_equal(self.symbols, other.symbols)
+
+    def union(self, other: Self) -> Self:
+        if self.equals(other):
+            return self
+        return self.learnt({*self.symbols.tolist(), *other.symbols.tolist()})
+
+    @classmethod
+    def learnt(cls, symbols: Iterable[Any]) -> Self:
+        return cls(np.sort(cls.of(symbols).symbols))

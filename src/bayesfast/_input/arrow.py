@@ -1,0 +1,71 @@
+"""Arrow columns of strings or of integer lists, read through the C interface without making Python objects."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesfast._kernels import spans
+from bayesfast._kernels.arrow import Chunk, chunks_of
+from bayesfast._kernels.batches import Batch
+from bayesfast._typing import Array, Data
+
+_INTEGERS = dict(zip("cCsSiIlL", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], strict=True))
+_OFFSETS = {"u": "i4", "z": "i4", "+l": "i4", "U": "i8", "Z": "i8", "+L": "i8"}
+
+
+class Part(NamedTuple):
+    """Consecutive sequences. `batch(rows within the part, the first one's row number in X, tally)` points at them."""
+
+    n_rows: int
+    size: int
+    batch: Callable[[slice, int, Array], Batch]
+
+
+def sliced(values: Array, starts: Array, stops: Array, meaning: str, size: int) -> Part:
+    def batch(rows: slice, first: int, tally: Array) -> Batch:
+        bounds = (np.require(ends[rows], np.int64, "A") for ends in (starts, stops))
+        return spans.from_slices(values, *bounds, meaning, first, tally)
+
+    return Part(len(starts), size, batch)
+
+
+def null_mask(chunk: Chunk) -> Array | None:
+    """Which of the chunk's entries are null, or None if none is."""
+    if not chunk.may_have_nulls:
+        return None
+    end = chunk.offset + chunk.length
+    bits = np.unpackbits(chunk.buffer(0, "u1", (end + 7) // 8)[chunk.offset // 8 :], bitorder="little")
+    nulls: Array = bits[chunk.offset % 8 :][: chunk.length] == 0
+    return nulls if nulls.any() else None
+
+
+def _part(chunk: Chunk) -> Part | None:
+    end, layout = chunk.offset + chunk.length, chunk.format
+    if layout in ("vu", "vz"):
+        views = chunk.buffer(1, "u1", 16 * end).reshape(-1, 16)[chunk.offset :]
+        sizes = chunk.buffer(chunk.n_buffers - 1, "i8", chunk.n_buffers - 3)
+        buffers = tuple(chunk.buffer(2 + i, "u1", size) for i, size in enumerate(sizes))
+        size = int(views.view("i4")[:, 0].sum())
+        return Part(chunk.length, size, lambda rows, first, tally: spans.from_views(views[rows], buffers, layout == "vu", first, tally))
+    if layout not in _OFFSETS:
+        return None
+    offsets = chunk.buffer(1, _OFFSETS[layout], end + 1)[chunk.offset :]
+    if layout.startswith("+"):
+        (child,) = chunk.children
+        if child.format not in _INTEGERS or child.dictionary is not None or null_mask(child) is not None:
+            return None
+        values, meaning = child.buffer(1, _INTEGERS[child.format], child.offset + child.length)[child.offset :], "integers"
+    else:
+        values, meaning = chunk.buffer(2, "u1", int(offsets[-1])), "utf8" if layout in "uU" else "characters"
+    return sliced(values, offsets[:-1], offsets[1:], meaning, int(offsets[-1] - offsets[0]))
+
+
+def arrow_parts(column: Data) -> list[Part] | None:
+    """A part for each chunk, or None if the column has nulls or is of another type."""
+    parts = []
+    for chunk in chunks_of(column):
+        if null_mask(chunk) is not None or (part := _part(chunk)) is None:
+            return None
+        parts.append(part)
+    return parts

@@ -1,0 +1,53 @@
+"""Class priors as users give them."""
+
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+
+from bayesfast._input.labels import show_labels
+from bayesfast._typing import Array, Data, Floats
+
+
+def read_priors(priors: Data, classes: Array, *, subject: str = "priors") -> Floats:
+    """A copy in the order of `classes`, from a sequence or a mapping by label. The sum is left as it is."""
+    labels = classes.tolist()
+    if isinstance(priors, Mapping):
+        if set(priors) != set(labels):
+            raise ValueError(
+                f"The priors name {show_labels(list(priors))}, but the classes are {show_labels(labels)}. Give one for each."
+            )
+        priors = [priors[label] for label in labels]
+    try:
+        values = np.array(priors, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The priors must be numbers, one for each class; got {priors!r:.80}.") from error
+    if values.shape != classes.shape:
+        raise ValueError(
+            f"Number of priors must match number of classes: got shape {values.shape} for {show_labels(labels)}."
+        )
+    if (faults := ~((values >= 0) & (values < np.inf))).any():
+        at = int(np.argmax(faults))
+        raise ValueError(f"{subject} must be non-negative and finite, but class {labels[at]!r} has {values[at]}.")
+    if not values.any():
+        raise ValueError("The priors are all 0. Give at least one class a positive prior.")
+    return values
+
+
+def normalised(priors: Floats) -> Floats:
+    priors = priors / priors.max() if priors.max() > 1e100 else priors
+    return priors / priors.sum()
+
+
+def normalised_with_warning(priors: Floats, warning: str) -> Floats:
+    """Priors whose sum is 1 to five digits stay as they are."""
+    if abs(priors.sum() - 1) <= 1e-5:
+        return priors
+    warnings.warn(f"The priors do not sum to 1. {warning}", UserWarning, stacklevel=6)
+    return normalised(priors)
+
+
+def log_of(probabilities: Floats) -> Floats:
+    """The logarithm, with -inf for 0 and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)

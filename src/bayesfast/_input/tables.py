@@ -1,0 +1,220 @@
+"""Numeric tables: arrays, lists, frames and sparse matrices, read in place wherever possible."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import narwhals as nw
+import numpy as np
+import scipy.sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from bayesfast import _kernels
+from bayesfast._input.sparse import as_csr, require_well_formed, without_duplicates
+from bayesfast._kernels import batches
+from bayesfast._threads import row_blocks
+from bayesfast._typing import Array, Data, Floats, Positions
+
+Result = TypeVar("Result")
+
+# Copying a frame of up to this many cells is quicker than fetching its columns one by one.
+_SMALL_FRAME = 1 << 18
+_SEARCHED_CELLS = 1 << 16
+
+
+@functools.cache
+def _stand_in_class(model_name: str) -> Any:
+    return type(model_name, (BaseEstimator,), {})
+
+
+@dataclass(frozen=True)
+class TableReader:
+    """What a model expects of X. Before `fit`, the width and the names are open."""
+
+    model_name: str
+    accepts_sparse: bool = False
+    non_negative: bool = False
+    n_columns: int | None = None
+    names: tuple[str, ...] | None = None
+
+    @property
+    def takes_plain_arrays(self) -> bool:
+        """False where an array without column names deserves a warning."""
+        return self.names is None
+
+    def read(self, X: Data) -> "Table":
+        names = _column_names(X)
+        if self.n_columns is not None and names != self.names or names and not _are_strings(names):
+            self._complain_of_names(X)
+        values = _values_of(X, self)
+        n_rows, n_columns = (len(values[0]), len(values)) if isinstance(values, tuple) else values.shape
+        if self.n_columns is None:
+            return Table(replace(self, n_columns=n_columns, names=names), values, n_rows, n_columns)
+        if n_columns != self.n_columns:
+            raise ValueError(
+                f"X has {n_columns} features, but {self.model_name} is expecting {self.n_columns} features as input."
+            )
+        return Table(self, values, n_rows, n_columns)
+
+    def _complain_of_names(self, X: Data) -> None:
+        """Warn or raise exactly as scikit-learn does, without touching the model."""
+        stand_in = _stand_in_class(self.model_name)()
+        if self.names is not None:
+            stand_in.feature_names_in_ = np.array(self.names, dtype=object)
+        validate_data(stand_in, X, reset=False, skip_check_array=True)
+
+
+def _are_strings(names: tuple[Any, ...]) -> bool:
+    return set(map(type, names)) == {str}
+
+
+def _column_names(X: Data) -> tuple[Any, ...] | None:
+    """A frame's column names, unless none of them is a string."""
+    if isinstance(X, np.ndarray | list):
+        return None
+    if nw.dependencies.is_pandas_dataframe(X):
+        names = X.columns.tolist()
+    elif nw.dependencies.is_polars_dataframe(X):
+        names = X.columns
+    elif nw.dependencies.is_into_dataframe(X):
+        names = nw.from_native(X).columns
+    else:
+        return None
+    return tuple(names) if str in map(type, names) else None
+
+
+def _frame_values(frame: Any) -> Array | tuple[Array, ...] | None:
+    n_rows, n_columns = frame.shape
+    is_pandas = nw.dependencies.is_pandas_dataframe(frame)
+    if not n_rows or not n_columns:
+        return None
+    whole = n_rows * n_columns <= _SMALL_FRAME and (is_pandas or nw.dependencies.is_polars_dataframe(frame))
+    if is_pandas and not whole:
+        if hasattr(frame, "sparse"):
+            return None
+        whole = np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1, 0].to_numpy())  # one block: no copy
+    if whole and batches.is_readable(values := frame.to_numpy()):
+        return np.asarray(values)
+    columns = tuple(column.to_numpy() for column in nw.from_native(frame, eager_only=True).iter_columns())
+    for name, column in zip(nw.from_native(frame).columns, columns, strict=True):
+        if column.ndim != 1 or column.dtype.kind in "mM":
+            raise ValueError(f"Column {name!r} of X holds dates or lists. Turn it into numbers, or drop it.")
+        if column.dtype.kind in "OUS":
+            try:
+                column[:1].astype(np.float64)
+            except ValueError as error:
+                raise ValueError(f"Column {name!r} of X is not numeric ({error}). Encode it, or drop it.") from error
+            except TypeError:
+                pass
+    return columns if all(map(batches.is_readable, columns)) else None
+
+
+def _values_of(X: Data, reader: TableReader) -> Any:
+    """X as a readable 2-D array, a tuple of readable columns or a CSR matrix."""
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        X = X.astype(np.float64).filled(np.nan)
+    if isinstance(X, np.ndarray | list):
+        array = np.asarray(X)
+        if array.ndim == 2 and array.size and batches.is_readable(array):
+            return array
+    elif scipy.sparse.issparse(X):
+        if not reader.accepts_sparse:
+            raise TypeError(f"Sparse data was passed for X, but dense data is required by {reader.model_name}. Call X.toarray().")
+        if X.ndim == 2 and min(X.shape):
+            return as_csr(X)
+    elif nw.dependencies.is_into_dataframe(X) and (values := _frame_values(X)) is not None:
+        return values
+    checked = check_array(
+        X, accept_sparse=reader.accepts_sparse, ensure_all_finite=False, estimator=reader.model_name, input_name="X"
+    )
+    if scipy.sparse.issparse(checked):
+        return as_csr(checked)
+    array = np.asarray(checked)
+    if batches.is_readable(array):
+        return array
+    if array.dtype.kind in "mM":
+        raise ValueError("X holds dates or durations. Turn them into numbers first.")
+    return array.astype(np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64)
+
+
+class Table:
+    """A checked X. Its values are checked later, by the kernel that reads them."""
+
+    max_block_rows = 1 << 16
+
+    def __init__(self, reader: TableReader, values: Any, n_rows: int, n_columns: int) -> None:
+        self.reader, self.values, self.n_rows, self.n_columns = reader, values, n_rows, n_columns
+        self.is_sparse = not isinstance(values, np.ndarray | tuple)
+        self.size: int = len(values.data) if self.is_sparse else n_rows * n_columns
+        parts = values if isinstance(values, tuple) else (values,)
+        self.single_precision = all(part.dtype == np.float32 for part in parts)
+
+    @functools.cached_property
+    def batch(self) -> batches.Batch:
+        if self.is_sparse:
+            return batches.from_csr(self.values.data, self.values.indices, self.values.indptr, *self.values.shape)
+        if isinstance(self.values, tuple):
+            return batches.from_columns(self.values, self.n_rows)
+        return batches.from_matrix(self.values)
+
+    def rows(self, start: int, stop: int) -> batches.Batch:
+        return self.batch.rows(start, stop)
+
+    def dense_rows(self, positions: Positions) -> Floats:
+        """A float64 copy of some rows."""
+        if self.is_sparse:
+            return np.asarray(self.values[positions].astype(np.float64).toarray())
+        return _kernels.summing.read_rows(self.batch, positions)
+
+    def through_kernel(self, job: Callable[["Table"], Result]) -> Result:
+        """`job(self)`, with what its kernels object to mended or put into words."""
+        try:
+            return job(self)
+        except batches.Duplicates:
+            return Table(self.reader, without_duplicates(self.values), self.n_rows, self.n_columns).through_kernel(job)
+        except batches.Malformed:
+            require_well_formed(self.values)
+            raise ValueError("X is a malformed CSR matrix. Rebuild it from valid arrays.") from None
+        except batches.BadRow as error:
+            row = error.args[0]
+        self.require_valid_values(row, row + 1, non_negative=self.reader.non_negative)
+        raise ValueError(
+            f"Row {row} of X is impossible under every class, or so large that its scores overflow. "
+            "Fit with some smoothing (such as alpha > 0), or rescale X."
+        )
+
+    def _stored_values(self, start: int, stop: int) -> Iterator[tuple[Array, Callable[[int], tuple[int, int]]]]:
+        """Pieces of the values, each with a function from a position in it to (row, column)."""
+        if self.is_sparse:
+            indptr, indices = self.values.indptr, self.values.indices
+            first = int(indptr[start])
+            yield (
+                self.values.data[first : indptr[stop]],
+                lambda at: (int(np.searchsorted(indptr, first + at, "right")) - 1, int(indices[first + at])),
+            )
+            return
+        for low, high in row_blocks(stop - start, _SEARCHED_CELLS / self.n_columns):
+            first = (start + low) * self.n_columns
+            cells = self.dense_rows(np.arange(start + low, start + high)).ravel()
+            yield cells, lambda at, first=first: divmod(first + at, self.n_columns)  # type: ignore[misc]
+
+    def require_valid_values(self, start: int, stop: int, *, non_negative: bool) -> None:
+        """Raise a ValueError that names the first unusable value in these rows, if there is one."""
+        model = self.reader.model_name
+        for cells, locate in self._stored_values(start, stop):
+            faults = ~np.isfinite(cells) | ((cells < 0) if non_negative else False)
+            if not faults.any():
+                continue
+            value = cells[at := int(np.argmax(faults))]
+            row, column = locate(at)
+            where = f"row {row}, column {self.reader.names[column] if self.reader.names else column!r}"
+            if np.isnan(value):
+                raise ValueError(f"Input X contains NaN in {where}. {model} needs complete rows: impute it or drop the row.")
+            if np.isinf(value):
+                raise ValueError(f"Input X contains infinity in {where}. {model} needs finite values: clip it or drop the row.")
+            raise ValueError(
+                f"Negative values in data passed to {model} (input X): {value} in {where}. "
+                "It models counts or codes; GaussianNB takes any numbers."
+            )

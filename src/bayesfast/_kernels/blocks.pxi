@@ -1,0 +1,138 @@
+# The two register blocks that every kernel's arithmetic runs in. Callers pass constants for the
+# term and the sizes, and the compiler makes one loop for each combination.
+
+cdef enum Term:
+    PRODUCT  # x * a
+    SQUARE  # (x - a)^2 * b
+    DISTANCE  # |x - a| * b
+    ENTRY  # a
+
+cdef enum:
+    STRIP = 4  # vectors of rows in a tile block
+    ROW_VECTORS = 6  # vectors of outputs in a row block
+
+cdef struct Table:  # parameters by [feature, output], readable a whole vector past the last output
+    const double* a
+    const double* b
+    Py_ssize_t stride
+
+
+cdef inline Table table_from(Table table, Py_ssize_t feature, Py_ssize_t output) noexcept nogil:
+    cdef Py_ssize_t offset = feature * table.stride + output
+    return Table(table.a + offset, table.b + offset, table.stride)
+
+
+cdef inline vec add_term(Term term, vec x, vec a, vec b, vec total) noexcept nogil:
+    if term == PRODUCT:
+        return v_fma(x, a, total)
+    if term == ENTRY:
+        return v_add(a, total)
+    x = v_sub(x, a)
+    if term == SQUARE:
+        return v_fma(v_mul(x, b), x, total)
+    return v_fma(v_abs(x), b, total)
+
+
+cdef inline void tile_block(
+    Term term, int outputs, const double* x, Py_ssize_t x_stride, Table table, Py_ssize_t depth, vec* totals
+) noexcept nogil:
+    """totals[k, v] += the sum over j < depth of term(x[j, v], table[j, k]), vectorised across rows."""
+    cdef vec cells
+    cdef int k, v
+    for _ in range(depth):
+        for v in range(STRIP):
+            cells = v_load(x + v * LANES)
+            for k in range(outputs):
+                totals[k * STRIP + v] = add_term(term, cells, v_set(table.a[k]), v_set(table.b[k]), totals[k * STRIP + v])
+        x += x_stride
+        table = table_from(table, 1, 0)
+
+
+cdef inline void add_tile_block(
+    Term term, int outputs, const double* x, Py_ssize_t x_stride, Table table, Py_ssize_t depth,
+    bint fresh, double* out, Py_ssize_t out_stride,
+) noexcept nogil:
+    """A tile block whose totals are in memory; fresh ones start at 0."""
+    cdef vec totals[PANEL * STRIP]
+    cdef int k, v
+    for k in range(outputs):
+        for v in range(STRIP):
+            totals[k * STRIP + v] = v_set(0.0) if fresh else v_load(out + k * out_stride + v * LANES)
+    tile_block(term, outputs, x, x_stride, table, depth, totals)
+    for k in range(outputs):
+        for v in range(STRIP):
+            v_store(out + k * out_stride + v * LANES, totals[k * STRIP + v])
+
+
+cdef struct Features:  # the features of one row that add to its scores
+    Py_ssize_t count
+    const double* values
+    const uint32_t* numbers  # rows of the table; NULL means 0, 1, 2, ...
+    Py_ssize_t step  # between numbers
+
+
+cdef inline void add_feature(
+    Term term, int vectors, bint listed, Features features, Py_ssize_t i, Table table, vec* totals
+) noexcept nogil:
+    cdef vec a, b, zero = v_set(0.0), x = zero if term == ENTRY else v_set(features.values[i])
+    cdef int v
+    table = table_from(table, features.numbers[i * features.step] if listed else i, 0)
+    for v in range(vectors):
+        a, b = v_load(table.a + v * LANES), v_load(table.b + v * LANES)
+        if listed and term in (SQUARE, DISTANCE):
+            # The bias of a sparse row already holds each column's term at x = 0.
+            totals[v] = v_add(totals[v], v_sub(add_term(term, x, a, b, zero), add_term(term, zero, a, b, zero)))
+        else:
+            totals[v] = add_term(term, x, a, b, totals[v])
+
+
+cdef inline void row_block(
+    Term term, int vectors, bint listed, Py_ssize_t lookahead, Features features, Table table, bint fresh, double* out
+) noexcept nogil:
+    """out[k] += the sum over a row's features of term(x, table[feature, k]), vectorised across outputs.
+
+    Listed features go to two alternating sums, which hides the latency of adding. Dense ones keep the
+    order of the tile block, so that a row gives the same bits alone as in a batch.
+    """
+    cdef vec even[ROW_VECTORS]
+    cdef vec odd[ROW_VECTORS]
+    cdef Py_ssize_t i
+    cdef int v
+    for v in range(vectors):
+        even[v] = v_set(0.0) if fresh else v_load(out + v * LANES)
+        odd[v] = v_set(0.0)
+    for i in range(0, features.count - 1, 2):
+        if lookahead:
+            for v from 0 <= v < vectors * LANES by LINE:
+                prefetch(table_from(table, features.numbers[i + lookahead], v).a)
+                prefetch(table_from(table, features.numbers[i + lookahead + 1], v).a)
+        add_feature(term, vectors, listed, features, i, table, even)
+        add_feature(term, vectors, listed, features, i + 1, table, &odd[0] if listed else &even[0])
+    if features.count & 1:
+        add_feature(term, vectors, listed, features, features.count - 1, table, even)
+    for v in range(vectors):
+        v_store(out + v * LANES, v_add(even[v], odd[v]) if listed else even[v])
+
+
+cdef inline void add_row(
+    Term term, bint listed, Py_ssize_t lookahead, Features features, Table table, Py_ssize_t outputs,
+    bint fresh, double* out,
+) noexcept nogil:
+    """Row blocks over all the outputs."""
+    while outputs > (ROW_VECTORS - 1) * LANES:
+        row_block(term, ROW_VECTORS, listed, lookahead, features, table, fresh, out)
+        table = table_from(table, 0, ROW_VECTORS * LANES)
+        out += ROW_VECTORS * LANES
+        outputs -= ROW_VECTORS * LANES
+    if outputs <= 0:
+        return
+    if outputs <= LANES:
+        row_block(term, 1, listed, lookahead, features, table, fresh, out)
+    elif outputs <= 2 * LANES:
+        row_block(term, 2, listed, lookahead, features, table, fresh, out)
+    elif outputs <= 3 * LANES:
+        row_block(term, 3, listed, lookahead, features, table, fresh, out)
+    elif outputs <= 4 * LANES:
+        row_block(term, 4, listed, lookahead, features, table, fresh, out)
+    else:
+        row_block(term, 5, listed, lookahead, features, table, fresh, out)

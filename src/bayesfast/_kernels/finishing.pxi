@@ -1,0 +1,195 @@
+# The finishing step: a tile of scores[class, row], still in cache, becomes the caller's output.
+# Every loop runs across rows, over the `vectors` vectors that hold the tile's rows.
+
+cdef enum:
+    VECTORS = TILE // LANES  # from one class's scores to the next
+
+
+cdef inline Py_ssize_t add_bias(
+    vec* scores, Py_ssize_t n_classes, const double* bias, bint must_be_finite, Py_ssize_t count, vec* top
+) noexcept nogil:
+    """Add the bias and find each row's top score. Return the first row that has none, or -1.
+
+    This is the check on the input too: NaN or infinity in a row leaves no finite top score.
+    """
+    cdef vec score, best, faults
+    cdef Py_ssize_t k, v, r
+    cdef double lanes[LANES]
+    cdef vec all_faults = v_set(0.0)
+    for v in range((count + LANES - 1) // LANES):
+        best, faults = v_set(-INFINITY), v_set(0.0)
+        for k in range(n_classes):
+            score = scores[k * VECTORS + v]
+            score = v_add(v_nan_unless_finite(score) if must_be_finite else score, v_set(bias[k]))
+            scores[k * VECTORS + v] = score
+            best = v_max(score, best)
+            faults = v_max(faults, v_if_equal(score, score, faults, v_set(1.0)))
+        top[v] = v_if_equal(faults, v_set(0.0), best, v_set(NAN))
+        all_faults = v_fma(top[v], v_set(0.0), all_faults)
+    v_store(lanes, all_faults)
+    for v in range(LANES):
+        if lanes[v] != 0:
+            for r in range(count):
+                if not isfinite((<double*>top)[r]):
+                    return r
+    return -1
+
+
+cdef inline void rescale(vec* scores, Py_ssize_t n_classes, const double* step, Py_ssize_t vectors, vec* top) noexcept nogil:
+    cdef vec score, best
+    cdef Py_ssize_t k, v
+    for v in range(vectors):
+        best = v_set(-INFINITY)
+        for k in range(n_classes):
+            score = v_line(v_max(v_sub(scores[k * VECTORS + v], top[v]), v_set(-step[1])), step[2 + k], step[0])
+            scores[k * VECTORS + v] = score
+            best = v_max(score, best)
+        top[v] = best
+
+
+cdef inline void softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top) noexcept nogil:
+    cdef vec totals[VECTORS]
+    cdef vec odds, larger, smaller, one = v_set(1.0)
+    cdef Py_ssize_t k, v
+    if n_classes == 2:  # one exp is enough
+        for v in range(vectors):
+            totals[v] = v_exp(v_sub(v_set(0.0), v_abs(v_sub(scores[VECTORS + v], scores[v]))))
+        for v in range(vectors):
+            larger = v_div(one, v_add(one, totals[v]))
+            smaller = v_mul(totals[v], larger)
+            scores[VECTORS + v] = v_if_equal(scores[v], top[v], smaller, larger)
+            scores[v] = v_if_equal(scores[v], top[v], larger, smaller)
+        return
+    for v in range(vectors):
+        totals[v] = v_set(0.0)
+    for k in range(n_classes):
+        for v in range(vectors):
+            odds = v_exp(v_sub(scores[k * VECTORS + v], top[v]))
+            scores[k * VECTORS + v] = odds
+            totals[v] = v_add(totals[v], odds)
+    for v in range(vectors):
+        larger = v_div(one, totals[v])
+        for k in range(n_classes):
+            scores[k * VECTORS + v] = v_mul(scores[k * VECTORS + v], larger)
+
+
+cdef inline void log_softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top) noexcept nogil:
+    """Sum the odds of the other classes apart from the winner's 1, so that log P = -1e-30 is not lost."""
+    cdef vec others[VECTORS]
+    cdef vec ties[VECTORS]
+    cdef vec gap, zero = v_set(0.0)
+    cdef Py_ssize_t k, v
+    for v in range(vectors):
+        others[v], ties[v] = zero, v_set(-1.0)
+    for k in range(n_classes):
+        for v in range(vectors):
+            gap = v_sub(scores[k * VECTORS + v], top[v])
+            scores[k * VECTORS + v] = gap
+            others[v] = v_add(others[v], v_if_equal(gap, zero, zero, v_exp(gap)))
+            ties[v] = v_add(ties[v], v_if_equal(gap, zero, v_set(1.0), zero))
+    for v in range(vectors):
+        others[v] = v_log1p(v_add(others[v], ties[v]))
+    for k in range(n_classes):
+        for v in range(vectors):
+            scores[k * VECTORS + v] = v_sub(scores[k * VECTORS + v], others[v])
+
+
+cdef void expected_loss(const Plan* plan, const vec* proba, Py_ssize_t row, Py_ssize_t count, vec* risk) noexcept nogil:
+    cdef vec costs[VECTORS]
+    cdef const RowCost* entry
+    cdef Py_ssize_t i, v
+    add_tile(PRODUCT, <const double*>proba, count, Table(plan.loss, plan.loss, plan.n_actions), plan.n_classes,
+             plan.n_actions, True, <double*>risk)
+    for i in range(plan.n_row_costs):
+        entry = plan.row_costs + i
+        costs[(count - 1) // LANES] = v_set(0.0)
+        widen(entry.costs.data + row * entry.costs.stride, entry.costs.stride, entry.costs.dtype, count, <double*>costs)
+        for v in range((count + LANES - 1) // LANES):
+            risk[entry.action * VECTORS + v] = v_fma(
+                costs[v], proba[entry.true_class * VECTORS + v], risk[entry.action * VECTORS + v])
+
+
+cdef inline void write_choices(
+    const Plan* plan, const vec* values, Py_ssize_t n_choices, bint least, Py_ssize_t count, char* out
+) noexcept nogil:
+    """Write the label of each row's greatest or least value; ties go to the first."""
+    cdef vec chosen[VECTORS]
+    cdef vec best, value, choice
+    cdef Py_ssize_t k, v, r, word, size = plan.label_size
+    cdef const char* labels = plan.labels
+    for v in range((count + LANES - 1) // LANES):
+        best, choice = v_set(-INFINITY), v_set(0.0)
+        for k in range(n_choices):
+            value = v_sub(v_set(0.0), values[k * VECTORS + v]) if least else values[k * VECTORS + v]
+            choice = v_if_greater(value, best, v_set(k), choice)
+            best = v_max(value, best)
+        chosen[v] = choice
+    cdef const double* choices = <const double*>chosen
+    # Fixed sizes compile to plain moves, where a memcpy of any size would be a call for each row.
+    if size % 8 == 0:
+        for word in range(0, size, 8):
+            for r in range(count):
+                memcpy(out + r * size + word, labels + <Py_ssize_t>choices[r] * size + word, 8)
+    elif size % 4 == 0:
+        for word in range(0, size, 4):
+            for r in range(count):
+                memcpy(out + r * size + word, labels + <Py_ssize_t>choices[r] * size + word, 4)
+    else:
+        for word in range(size):
+            for r in range(count):
+                out[r * size + word] = labels[<Py_ssize_t>choices[r] * size + word]
+
+
+cdef struct Target:  # where a tile's output goes
+    char* data
+    bint single_precision
+    Py_ssize_t rows_left  # in the output, counting this tile's
+
+
+cdef inline void write_values(const vec* values, Py_ssize_t width, Py_ssize_t count, Target target, double* scratch) noexcept nogil:
+    cdef const double* rows = <const double*>values
+    cdef Py_ssize_t i
+    if width > 1:
+        if not target.single_precision and target.rows_left >= TILE + LINE:
+            tile_to_rows(rows, count, width, <double*>target.data, width)
+            return
+        tile_to_rows(rows, count, width, scratch, width)
+        rows = scratch
+    if target.single_precision:
+        for i in range(count * width):
+            (<float*>target.data)[i] = <float>rows[i]
+    else:
+        memcpy(target.data, rows, count * width * sizeof(double))
+
+
+cdef inline Py_ssize_t finishing_size(const Plan* plan) noexcept nogil:
+    """The doubles of scratch that `finish` needs."""
+    return TILE * (plan.n_actions + max(plan.n_actions, plan.n_classes) + 2 * LINE)
+
+
+cdef inline void finish(
+    const Plan* plan, vec* scores, vec* top, Py_ssize_t row, Py_ssize_t count, Target target, double* scratch
+) noexcept nogil:
+    cdef Py_ssize_t i, n_classes = plan.n_classes, vectors = (count + LANES - 1) // LANES
+    for i in range(plan.n_rescalings):
+        rescale(scores, n_classes, plan.rescalings + i * (n_classes + 2), vectors, top)
+    if plan.output == LIKELIEST:
+        write_choices(plan, scores, n_classes, False, count, target.data)
+        return
+    cdef Py_ssize_t width = n_classes
+    if plan.output == LOG_ODDS:
+        width = 1
+        for i in range(vectors):
+            scores[i] = v_sub(scores[VECTORS + i], scores[i])
+    elif plan.output == LOG_PROBA:
+        log_softmax(scores, n_classes, vectors, top)
+    elif plan.output != SCORES:
+        softmax(scores, n_classes, vectors, top)
+    if plan.n_actions:
+        expected_loss(plan, scores, row, count, <vec*>scratch)
+        scores, width = <vec*>scratch, plan.n_actions
+        scratch += TILE * (width + LINE)
+    if plan.output == LEAST_RISK:
+        write_choices(plan, scores, width, True, count, target.data)
+    else:
+        write_values(scores, width, count, target, scratch)

@@ -1,0 +1,97 @@
+# The quadratic kernel: whiten each row by a triangular matrix for each class, and sum the squares.
+
+
+cdef class QuadraticScorer(Scorer):
+    """scores[k] = bias[k] - |(x - means[k]) @ whitening[k]|^2 / 2, where whitening[k] is upper triangular.
+
+    A matrix is packed as panels of PANEL columns, each only as deep as the triangle reaches.
+    """
+
+    cdef const double* means
+    cdef const double* panels
+    cdef Py_ssize_t class_size
+
+    def __init__(self, means, whitening, bias):
+        self.n_classes, self.n_features = np.shape(means)
+        if not np.size(means) or len(whitening) != self.n_classes:
+            raise ValueError("expected one matrix for each mean")
+        self.n_outputs = self.n_classes
+        self.cell_cost = 0.5 + self.n_classes * (0.1 + 0.025 * self.n_features)
+        self.means = self.pack_vector(np.ravel(means), self.n_classes * self.n_features)
+        self.bias = self.pack_vector(bias, self.n_classes)
+        cdef Py_ssize_t k, start, i, j
+        self.class_size = 0
+        for start from 0 <= start < self.n_features by PANEL:
+            self.class_size += self.depth(start) * PANEL
+        cdef double* panel = self.new_table(self.n_classes * self.class_size)
+        cdef const double[:, :] matrix
+        self.panels = panel
+        for k in range(self.n_classes):
+            matrix = np.broadcast_to(np.asarray(whitening[k], dtype=np.float64), (self.n_features, self.n_features))
+            for start from 0 <= start < self.n_features by PANEL:
+                for j in range(start, self.depth(start)):
+                    for i in range(j + 1):
+                        panel[i * PANEL + j - start] = matrix[i, j]
+                panel += self.depth(start) * PANEL
+        self.layouts = 1 << MATRIX | 1 << COLUMNS
+
+    cdef inline Py_ssize_t depth(self, Py_ssize_t first_column) noexcept nogil:
+        return min(first_column + PANEL, self.n_features)
+
+    cdef Py_ssize_t scratch_size(self, const Rows* rows) noexcept nogil:
+        return TILE_SIZE + 2 * TILE * (self.n_features + LINE)
+
+    cdef Status fill(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, double* scratch) noexcept nogil:
+        cdef double* tile = scratch + TILE_SIZE
+        cdef double* centred = tile + TILE * (self.n_features + LINE)
+        cdef Py_ssize_t k, r
+        load_whole_tile(rows, row, count, tile, scratch)
+        for k in range(self.n_classes):
+            if count > FEW_ROWS:
+                for r from 0 <= r < count by STRIP * LANES:
+                    self.score_strip(k, tile + r, centred, scores + k * TILE + r)
+            else:
+                memset(scores + k * TILE, 0, LINE * sizeof(double))
+                for r in range(count):
+                    scores[k * TILE + r] = self.score_row(k, tile + r, centred)
+        return OK
+
+    cdef inline void score_strip(self, Py_ssize_t k, const double* tile, double* centred, double* out) noexcept nogil:
+        cdef const double* panel = self.panels + k * self.class_size
+        cdef const double* mean = self.means + k * self.n_features
+        cdef vec whitened[PANEL * STRIP]
+        cdef vec total
+        cdef Py_ssize_t start, j
+        cdef int v, c
+        for j in range(self.n_features):
+            for v in range(STRIP):
+                v_store(centred + (j * STRIP + v) * LANES, v_sub(v_load(tile + j * TILE + v * LANES), v_set(mean[j])))
+        memset(out, 0, STRIP * sizeof(vec))
+        for start from 0 <= start < self.n_features by PANEL:
+            for c in range(PANEL * STRIP):
+                whitened[c] = v_set(0.0)
+            tile_block(PRODUCT, PANEL, centred, STRIP * LANES, Table(panel, panel, PANEL), self.depth(start), whitened)
+            for v in range(STRIP):
+                total = v_load(out + v * LANES)
+                for c in range(PANEL):
+                    total = v_fma(whitened[c * STRIP + v], whitened[c * STRIP + v], total)
+                v_store(out + v * LANES, total)
+            panel += self.depth(start) * PANEL
+        for v in range(STRIP):
+            v_store(out + v * LANES, v_mul(v_load(out + v * LANES), v_set(-0.5)))
+
+    cdef inline double score_row(self, Py_ssize_t k, const double* tile, double* centred) noexcept nogil:
+        cdef const double* panel = self.panels + k * self.class_size
+        cdef double whitened[LINE]
+        cdef vec total = v_set(0.0)
+        cdef Py_ssize_t start, j
+        for j in range(self.n_features):
+            centred[j] = tile[j * TILE] - self.means[k * self.n_features + j]
+        for start from 0 <= start < self.n_features by PANEL:
+            row_block(PRODUCT, (PANEL + LANES - 1) // LANES, False, 0, Features(self.depth(start), centred, NULL, 0),
+                      Table(panel, panel, PANEL), True, whitened)
+            for j in range(PANEL):
+                total = v_fma(v_set(whitened[j]), v_set(whitened[j]), total)
+            panel += self.depth(start) * PANEL
+        v_store(whitened, total)
+        return -0.5 * whitened[0]

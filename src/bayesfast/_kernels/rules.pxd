@@ -1,0 +1,34 @@
+cimport numpy as cnp
+
+from bayesfast._kernels.batches cimport Strided
+
+
+cdef enum Output:
+    SCORES, LOG_ODDS, LOG_PROBA, PROBA, LIKELIEST, RISK, LEAST_RISK
+
+cdef struct RowCost:
+    Py_ssize_t action, true_class
+    Strided costs
+
+cdef struct Plan:
+    Output output
+    Py_ssize_t n_classes, n_rescalings, n_actions, n_row_costs
+    const double* rescalings  # [step, (slope, floor, a shift for each class)]
+    const double* loss  # [class, action]
+    const RowCost* row_costs
+    const char* labels
+    Py_ssize_t label_size
+
+
+cdef class Rule:
+    cdef Plan plan
+    cdef Py_ssize_t rows_with_costs
+    cdef cnp.dtype label_dtype
+    cdef object owners
+    cdef readonly Py_ssize_t width
+    cdef readonly bint chooses
+
+    cdef const double* keep(self, values) except NULL
+    cdef int set_loss(self, loss, row_costs) except -1
+    cpdef cnp.ndarray new_output(self, Py_ssize_t count, bint single_precision)
+    cdef int check_output(self, cnp.ndarray out, Py_ssize_t count) except -1

@@ -1,0 +1,206 @@
+"""Batches of sequences that point into the user's strings and arrays."""
+
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.object cimport PyObject
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
+
+from bayesfast._kernels.batches cimport *
+
+import operator
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from "Python.h":
+    int PyUnicode_KIND(object text)
+    void* PyUnicode_DATA(object text)
+    Py_ssize_t PyUnicode_GetLength(object text) except -1
+
+
+class NotASequence(Exception):
+    """Row `args[0]` is `args[1]`, which is no sequence."""
+
+
+class NotASymbol(Exception):
+    """Row `args[0]` holds `args[1]`, which is neither a string among strings nor an integer among integers."""
+
+
+cdef bint view_sequence(object sequence, Span* span) except -1:
+    """Point at a str, a bytes or an integer array. Return False for anything else."""
+    cdef Py_ssize_t length
+    cdef int size
+    cdef DType dtype
+    if isinstance(sequence, str):
+        length, size = PyUnicode_GetLength(sequence), PyUnicode_KIND(sequence)
+        dtype = UINT8 if size == 1 else UINT16 if size == 2 else UINT32
+        span[0] = Span(<const char*>PyUnicode_DATA(sequence), length, size, dtype, CHARACTERS)
+    elif isinstance(sequence, bytes):
+        span[0] = Span(PyBytes_AS_STRING(sequence), PyBytes_GET_SIZE(sequence), 1, UINT8, CHARACTERS)
+    elif cnp.PyArray_Check(sequence) and cnp.PyArray_NDIM(sequence) == 1 and INT64 <= dtype_of(sequence) <= UINT8:
+        span[0] = Span(cnp.PyArray_BYTES(sequence), cnp.PyArray_DIM(sequence, 0), cnp.PyArray_STRIDE(sequence, 0),
+                       dtype_of(sequence), INTEGERS)
+    else:
+        return False
+    return True
+
+
+cdef Batch new_batch(Py_ssize_t start, Py_ssize_t count, owner, cnp.ndarray tally):
+    """A batch whose spans are still to be filled in."""
+    cdef Batch batch = Batch.__new__(Batch)
+    cdef cnp.ndarray memory = np.empty((count, sizeof(Span) // 8), np.int64)
+    if start < 0 or tally is None:
+        raise ValueError("expected a row number and a tally")
+    batch.view.layout, batch.view.start, batch.view.stop = SEQUENCES, start, start + count
+    batch.view.spans = <const Span*>cnp.PyArray_DATA(memory)
+    batch.view.tally = <Py_ssize_t*>checked_data(tally, INT64, 2, True)
+    batch.owners = [owner, memory, tally]
+    return batch
+
+
+cdef int code_tokens(tokens, Py_ssize_t row, dict index, strangers, int64_t* out, Py_ssize_t count, Span* span) except -1:
+    """Strings become codes through `index`, and those that it lacks are counted in `strangers`. Integers stay."""
+    cdef Py_ssize_t i
+    cdef PyObject* code
+    cdef bint is_text = count and isinstance(tokens[0], str)
+    for i in range(count):
+        token = (<list>tokens)[i] if type(tokens) is list and i < len(<list>tokens) else tokens[i]
+        if isinstance(token, str) != is_text:
+            raise NotASymbol(row, token)
+        if is_text:
+            code = PyDict_GetItemWithError(index, token)
+            out[i] = INT64_MAX if code == NULL else <object>code
+            if code == NULL and strangers is not None:
+                strangers[token] += 1
+        else:
+            try:
+                out[i] = operator.index(token) if type(token) is not int else token
+            except (TypeError, OverflowError):
+                raise NotASymbol(row, token) from None
+    span[0] = Span(<const char*>out, count, 8, INT64, CODES if is_text else INTEGERS)
+    return 0
+
+
+def from_objects(list sequences not None, Py_ssize_t start, tally, dict index not None, strangers=None):
+    """Rows from `start` on, each a str, a bytes, an array or a list of tokens. The list must be the batch's own."""
+    cdef Batch batch = new_batch(start, len(sequences), sequences, tally)
+    cdef Span* spans = <Span*>batch.view.spans
+    cdef Py_ssize_t i, n_tokens = 0
+    cdef bint has_tokens = False
+    for i in range(len(sequences)):
+        sequence = sequences[i]
+        if view_sequence(sequence, spans + i):
+            continue
+        if isinstance(sequence, bytearray | memoryview):
+            sequence = sequences[i] = bytes(sequence)
+            view_sequence(sequence, spans + i)
+            continue
+        if not isinstance(sequence, (list, tuple, range)):
+            if getattr(sequence, "ndim", len(getattr(sequence, "shape", ()))) != 1:
+                raise NotASequence(start + i, sequence)
+            sequence = sequences[i] = np.asarray(sequence).tolist()
+        spans[i] = Span(NULL, len(sequence), 0, UNREADABLE, CODES)
+        n_tokens += spans[i].length
+        has_tokens = True
+    if not has_tokens:
+        return batch
+    cdef cnp.ndarray values = np.empty(n_tokens, np.int64)
+    cdef int64_t* out = <int64_t*>cnp.PyArray_DATA(values)
+    batch.owners.append(values)
+    for i in range(len(sequences)):
+        if spans[i].dtype == UNREADABLE:
+            code_tokens(sequences[i], start + i, index, strangers, out, spans[i].length, spans + i)
+            out += spans[i].length
+    return batch
+
+
+cdef inline Span utf8_span(const char* data, Py_ssize_t length, bint is_utf8) noexcept nogil:
+    """ASCII, the usual case, needs no decoding."""
+    cdef uint8_t all_bits = 0
+    cdef Py_ssize_t i
+    for i in range(length if is_utf8 else 0):
+        all_bits |= <uint8_t>data[i]
+    return Span(data, length, 1, UTF8 if all_bits & 0x80 else UINT8, CHARACTERS)
+
+
+def from_slices(cnp.ndarray values not None, const int64_t[:] starts not None, const int64_t[:] stops not None,
+                str meaning, Py_ssize_t start, tally):
+    """Row i is values[starts[i]:stops[i]], which are "utf8", "characters", "integers" or "codes"."""
+    cdef Batch batch = new_batch(start, starts.shape[0], values, tally)
+    cdef Span* spans = <Span*>batch.view.spans
+    cdef Strided source = strided(values)
+    cdef Meaning kind = {"utf8": CHARACTERS, "characters": CHARACTERS, "integers": INTEGERS, "codes": CODES}[meaning]
+    cdef bint is_utf8 = meaning == "utf8"
+    cdef Py_ssize_t i, size = len(values)
+    if not INT64 <= source.dtype <= UINT8 or stops.shape[0] != starts.shape[0] or (is_utf8 and source.stride != 1 and size):
+        raise TypeError("expected integer values, and a stop for each start")
+    with nogil:
+        for i in range(starts.shape[0]):
+            if not 0 <= starts[i] <= stops[i] <= size:
+                raise ValueError(f"The offsets of row {start + i} of X point outside its buffer. Rebuild the column.")
+            spans[i] = Span(source.data + starts[i] * source.stride, stops[i] - starts[i], source.stride, source.dtype, kind)
+            if is_utf8:
+                spans[i] = utf8_span(spans[i].data, spans[i].length, True)
+    return batch
+
+
+def from_matrix(cnp.ndarray values not None, bint is_text, Py_ssize_t start, tally):
+    """A row of integers for each sequence, or of characters padded with NUL as NumPy stores strings."""
+    cdef Rows matrix
+    if not view_matrix(values, &matrix) or not INT64 <= matrix.values.dtype <= UINT8:
+        raise TypeError("expected a matrix of integers")
+    cdef Batch batch = new_batch(start, matrix.stop, values, tally)
+    cdef Span* spans = <Span*>batch.view.spans
+    cdef Py_ssize_t i, end, size = cnp.PyArray_ITEMSIZE(values)
+    if is_text and matrix.column_stride != size:
+        raise TypeError("expected contiguous strings")
+    for i in range(matrix.stop):
+        spans[i] = Span(matrix.values.data + i * matrix.values.stride, matrix.width, matrix.column_stride,
+                        matrix.values.dtype, CHARACTERS if is_text else INTEGERS)
+        if is_text:
+            end = matrix.width * size
+            while end and not spans[i].data[end - 1]:
+                end -= 1
+            spans[i].length = (end + size - 1) // size
+    return batch
+
+
+def from_views(const uint8_t[:, ::1] views not None, tuple buffers not None, bint is_utf8, Py_ssize_t start, tally):
+    """Arrow's string views: 16 bytes each, holding a length and then a short string or (prefix, buffer, offset)."""
+    cdef Batch batch = new_batch(start, views.shape[0], (views, buffers), tally)
+    cdef Span* spans = <Span*>batch.view.spans
+    cdef int32_t fields[4]
+    cdef cnp.ndarray buffer
+    cdef const char* data
+    cdef Py_ssize_t i
+    if views.shape[1] != 16 or any([checked_data(each, UINT8, 0, False) == NULL for each in buffers]):
+        raise TypeError("expected 16-byte views and byte buffers")
+    for i in range(views.shape[0]):
+        memcpy(fields, &views[i, 0], 16)
+        data = <const char*>&views[i, 4]
+        if not 0 <= fields[0] <= 12:
+            buffer = buffers[fields[2]] if 0 <= fields[2] < len(buffers) else None
+            if buffer is None or fields[0] < 0 or not 0 <= fields[3] <= cnp.PyArray_SIZE(buffer) - fields[0]:
+                raise ValueError(f"The string view in row {start + i} of X points outside its buffer. Rebuild the column.")
+            data = cnp.PyArray_BYTES(buffer) + fields[3]
+        spans[i] = utf8_span(data, fields[0], is_utf8)
+    return batch
+
+
+def joined(list batches not None):
+    """One batch of the rows of several, which follow each other and share a tally."""
+    cdef Batch part = batches[0], batch
+    if len(batches) == 1:
+        return part
+    cdef Py_ssize_t count = sum([(<Batch?>each).view.stop - (<Batch>each).view.start for each in batches]), at = 0
+    batch = new_batch(part.view.start, count, tuple(batches), part.owners[2])
+    for part in batches:
+        if part.view.layout != SEQUENCES:
+            raise TypeError("expected batches of sequences")
+        count = part.view.stop - part.view.start
+        memcpy(<Span*>batch.view.spans + at, part.view.spans, count * sizeof(Span))
+        at += count
+    return batch

@@ -1,0 +1,34 @@
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef enum:
+    UNKNOWN = -1
+    MAX_STEP = 4  # symbols in one table lookup
+
+cdef struct SymbolMap:  # from a sequence's values to the alphabet's codes
+    int32_t bytes[MAX_STEP][256]  # of the values below 256, shifted left by 0, 1, ... symbols
+    bint is_identity  # on the values below `size`
+    Py_ssize_t size
+    const int32_t* direct  # of the values below `size`
+    Py_ssize_t n_large
+    const int64_t* large  # the other known values, sorted
+    const int32_t* large_codes
+
+
+cdef class Coder:
+    cdef SymbolMap maps[3]  # by Meaning
+    cdef readonly Py_ssize_t size
+    cdef readonly int bits
+    cdef list owners
+
+
+cdef inline int32_t code_of(const SymbolMap* symbols, int64_t value) noexcept nogil:
+    cdef Py_ssize_t middle, low = 0, high = symbols.n_large
+    if <size_t>value < <size_t>symbols.size:
+        return symbols.direct[value]
+    while low < high:
+        middle = (low + high) // 2
+        if symbols.large[middle] == value:
+            return symbols.large_codes[middle]
+        low, high = (middle + 1, high) if symbols.large[middle] < value else (low, middle)
+    return UNKNOWN

@@ -1,0 +1,231 @@
+# Scores that are a sum of one term per column: the linear and the diagonal kernel, dense and CSR.
+
+cdef enum:
+    CACHED_TABLE = 32768  # doubles; larger tables are prefetched
+
+
+cdef inline void add_panels(
+    Term term, int panel, const double* tile, Py_ssize_t count, Table table, Py_ssize_t depth, Py_ssize_t outputs,
+    bint fresh, double* out,
+) noexcept nogil:
+    cdef Py_ssize_t k = 0, r, left
+    cdef Table part
+    while k < outputs:
+        part, left = table_from(table, 0, k), outputs - k
+        for r from 0 <= r < count by STRIP * LANES:
+            if left >= panel:
+                add_tile_block(term, panel, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE)
+            elif left == 1:
+                add_tile_block(term, 1, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE)
+            elif left == 2 and panel > 2:
+                add_tile_block(term, 2, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE)
+            elif panel > 3:
+                add_tile_block(term, 3, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE)
+        k += panel
+
+
+cdef void add_tile(
+    Term term, const double* tile, Py_ssize_t count, Table table, Py_ssize_t depth, Py_ssize_t outputs,
+    bint fresh, double* out,
+) noexcept nogil:
+    if term == PRODUCT:
+        add_panels(PRODUCT, PANEL, tile, count, table, depth, outputs, fresh, out)
+    elif term == SQUARE:
+        add_panels(SQUARE, NARROW_PANEL, tile, count, table, depth, outputs, fresh, out)
+    else:
+        add_panels(DISTANCE, NARROW_PANEL, tile, count, table, depth, outputs, fresh, out)
+
+
+cdef void add_dense_row(Term term, Features features, Table table, Py_ssize_t outputs, bint fresh, double* out) noexcept nogil:
+    if term == PRODUCT:
+        add_row(PRODUCT, False, 0, features, table, outputs, fresh, out)
+    elif term == SQUARE:
+        add_row(SQUARE, False, 0, features, table, outputs, fresh, out)
+    else:
+        add_row(DISTANCE, False, 0, features, table, outputs, fresh, out)
+
+
+cdef inline double sparse_dot(Features features, const double* weights) noexcept nogil:
+    """The row block for one output, which would leave all lanes but one idle."""
+    cdef double even = 0, odd = 0
+    cdef Py_ssize_t i
+    for i in range(0, features.count - 1, 2):
+        even += features.values[i] * weights[features.numbers[i]]
+        odd += features.values[i + 1] * weights[features.numbers[i + 1]]
+    if features.count & 1:
+        even += features.values[features.count - 1] * weights[features.numbers[features.count - 1]]
+    return even + odd
+
+
+cdef class TermScorer(Scorer):
+    """scores[k] = bias[k] + the sum over columns j of term(x[j], a[k, j], b[k, j]).
+
+    x is first binarised at `threshold` or has `centre` subtracted, where these are given.
+    `relative` subtracts the first class's PRODUCT weights from all, which leaves the posterior as it is
+    and one class fewer to compute. Where `vetoes` is (weights, bias), a class scores -inf on rows where
+    weights[k] @ x + bias[k] is not 0; zero probabilities go there, since 0 * log(0) would be NaN.
+    """
+
+    cdef Term term
+    cdef Table table
+    cdef const double* centre
+    cdef const double* veto_bias
+    cdef double threshold
+    cdef Py_ssize_t first_output, table_outputs
+
+    def __init__(self, str name, a, bias, *, b=0.0, centre=None, threshold=None, vetoes=None, bint relative=False):
+        cdef Term term = {"product": PRODUCT, "square": SQUARE, "distance": DISTANCE}[name]
+        a = np.asarray(a, dtype=np.float64)
+        self.n_classes, self.n_features = a.shape
+        if not a.size or ((relative or vetoes is not None or centre is not None) and term != PRODUCT):
+            raise ValueError("these options do not suit the term")
+        self.term = term
+        self.first_output = relative and self.n_classes > 1
+        self.n_outputs = self.n_classes * (1 if vetoes is None else 2)
+        self.table_outputs = self.n_outputs - self.first_output
+        self.threshold = NAN if threshold is None else threshold
+        self.must_be_finite = term == PRODUCT and vetoes is None
+        self.cell_cost = 0.5 + self.table_outputs * (0.05 if term == PRODUCT else 0.1)
+        cdef Py_ssize_t stride = table_stride(self.table_outputs)
+        cdef double* first = self.new_table(self.n_features * stride)
+        cdef double* second = first
+        pack_transposed(a, self.first_output, first, stride)
+        if term != PRODUCT:
+            b = np.broadcast_to(np.asarray(b, dtype=np.float64), a.shape)
+            second = self.new_table(self.n_features * stride)
+            pack_transposed(b, False, second, stride)
+        if vetoes is not None:
+            pack_transposed(np.broadcast_to(np.asarray(vetoes[0], dtype=np.float64), a.shape), False,
+                            first + self.n_classes - self.first_output, stride)
+            self.veto_bias = self.pack_vector(vetoes[1], self.n_classes)
+        self.table = Table(first, second, stride)
+        self.bias = self.pack_vector(bias, self.n_classes)
+        # A sparse row starts from the score of a row of zeros.
+        with np.errstate(over="ignore", invalid="ignore"):
+            if centre is not None:
+                self.centre = self.pack_vector(centre, self.n_features)
+                bias = bias - np.einsum("kj,j->k", a - a[0] if self.first_output else a, centre)
+            elif term != PRODUCT:
+                bias = bias + ((a * a if term == SQUARE else np.abs(a)) * b).sum(axis=1)
+        self.sparse_bias = self.pack_vector(bias, self.n_classes)
+        self.layouts = 1 << MATRIX | 1 << COLUMNS | 1 << CSR
+
+    cdef inline bint adds_duplicates(self) noexcept nogil:
+        return self.term == PRODUCT and isnan(self.threshold)
+
+    cdef Py_ssize_t scratch_size(self, const Rows* rows) noexcept nogil:
+        cdef Py_ssize_t by_row = TILE * round_up(self.table_outputs, LINE)
+        return by_row + (window_size(rows, not self.adds_duplicates()) if rows.layout == CSR else 3 * TILE_SIZE)
+
+    cdef Status fill(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, double* scratch) noexcept nogil:
+        cdef double* out = scores + self.first_output * TILE
+        cdef Status status = OK
+        if rows.layout == CSR:
+            status = self.fill_sparse(rows, row, count, out, scratch)
+        elif count <= FEW_ROWS:
+            self.fill_by_row(rows, row, count, out, scratch)
+        else:
+            self.fill_by_tile(rows, row, count, out, scratch)
+        if self.first_output:
+            memset(scores, 0, TILE * sizeof(double))
+        if self.veto_bias != NULL and status == OK:
+            self.apply_vetoes(<vec*>scores, count)
+        return status
+
+    cdef inline vec prepare(self, vec x, vec centre, double threshold) noexcept nogil:
+        return v_sub(x, centre) if isnan(threshold) else v_binarize(x, threshold)
+
+    cdef void fill_by_tile(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
+        cdef double threshold = threshold_for(rows, self.threshold)
+        cdef vec* tile = <vec*>scratch
+        cdef Py_ssize_t column, width, j, v
+        cdef vec centre
+        for column from 0 <= column < self.n_features by CHUNK:
+            width = min(<Py_ssize_t>CHUNK, self.n_features - column)
+            load_tile(rows, row, count, column, width, scratch, scratch + TILE_SIZE)
+            if self.centre != NULL or not isnan(threshold):
+                for j in range(width):
+                    centre = v_set(0.0 if self.centre == NULL else self.centre[column + j])
+                    for v in range(VECTORS):
+                        tile[j * VECTORS + v] = self.prepare(tile[j * VECTORS + v], centre, threshold)
+            add_tile(self.term, scratch, count, table_from(self.table, column, 0), width, self.table_outputs, column == 0, out)
+
+    cdef void fill_by_row(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
+        cdef double threshold = threshold_for(rows, self.threshold)
+        cdef Py_ssize_t column, width, r, j, stride = round_up(self.table_outputs, LINE)
+        cdef double* prepared = scratch + 2 * TILE_SIZE
+        cdef double* by_row = scratch + 3 * TILE_SIZE
+        cdef const double* x
+        cdef Cells cells
+        for column from 0 <= column < self.n_features by CHUNK:
+            width = min(<Py_ssize_t>CHUNK, self.n_features - column)
+            cells = load_rows(rows, row, count, column, width, scratch)
+            for r in range(count):
+                x = cells.data + r * cells.stride
+                if self.centre != NULL or not isnan(threshold):
+                    for j from 0 <= j < width by LANES:
+                        v_store(prepared + j, self.prepare(
+                            v_load(x + j), v_set(0.0) if self.centre == NULL else v_load(self.centre + column + j), threshold))
+                    x = prepared
+                add_dense_row(self.term, Features(width, x, NULL, 0), table_from(self.table, column, 0),
+                              self.table_outputs, column == 0, by_row + r * stride)
+        gather_rows(by_row, stride, count, self.table_outputs, out)
+
+    cdef Status fill_sparse(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
+        cdef Py_ssize_t r, outputs = self.table_outputs, stride = round_up(outputs, LINE)
+        cdef bint one_column = self.term == PRODUCT and outputs == 1
+        cdef bint cached = self.n_features * self.table.stride <= CACHED_TABLE
+        cdef Window* window = <Window*>(scratch + TILE * stride)
+        cdef Entries entries
+        cdef Features features
+        cdef double* totals
+        if row == rows.start:
+            open_window(rows, self.threshold, not self.adds_duplicates(), <double*>window)
+        memset(out if one_column else scratch, 0, (TILE if one_column else count * stride) * sizeof(double))
+        for r in range(count):
+            entries, totals = entries_of(window, rows, row + r), scratch + r * stride
+            while next_piece(&entries, window, rows):
+                features = Features(entries.count, entries.values, entries.columns, 1)
+                if one_column:
+                    out[r] += sparse_dot(features, self.table.a)
+                elif self.term == PRODUCT and cached:
+                    add_row(PRODUCT, True, 0, features, self.table, outputs, False, totals)
+                elif self.term == PRODUCT:
+                    add_row(PRODUCT, True, LOOKAHEAD, features, self.table, outputs, False, totals)
+                elif self.term == SQUARE:
+                    add_row(SQUARE, True, 0, features, self.table, outputs, False, totals)
+                else:
+                    add_row(DISTANCE, True, 0, features, self.table, outputs, False, totals)
+            if entries.status != OK:
+                return entries.status
+        if not one_column:
+            gather_rows(scratch, stride, count, outputs, out)
+        return OK
+
+    cdef void apply_vetoes(self, vec* scores, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t k, v
+        cdef vec penalty
+        for k in range(self.n_classes):
+            for v in range((count + LANES - 1) // LANES):
+                penalty = v_if_equal(scores[(self.n_classes + k) * VECTORS + v], v_set(-self.veto_bias[k]),
+                                     v_set(0.0), v_set(-INFINITY))
+                scores[k * VECTORS + v] = v_add(v_nan_unless_finite(scores[k * VECTORS + v]), penalty)
+
+
+cdef class GivenScorer(Scorer):
+    """scores[k] = x[k]: another library's log-probabilities, on their way to the finishing step."""
+
+    def __init__(self, Py_ssize_t n_classes):
+        if n_classes < 1:
+            raise ValueError("expected at least one class")
+        self.n_classes = self.n_features = self.n_outputs = n_classes
+        self.cell_cost = 0.5
+        self.bias = self.new_table(n_classes)
+        self.layouts = 1 << MATRIX
+
+    cdef Py_ssize_t scratch_size(self, const Rows* rows) noexcept nogil:
+        return TILE_SIZE
+
+    cdef Status fill(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, double* scratch) noexcept nogil:
+        load_whole_tile(rows, row, count, scores, scratch)
+        return OK

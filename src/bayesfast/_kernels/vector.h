@@ -1,0 +1,129 @@
+/* Vector primitives over float64. Compiler flags choose the width; all loops are in Cython. */
+#ifndef BAYESFAST_VECTOR_H
+#define BAYESFAST_VECTOR_H
+
+#include <stdint.h>
+#include <string.h>
+
+/* Kernels pass block sizes as constant arguments, which only inlining turns into registers. */
+#undef CYTHON_INLINE
+#if defined(__GNUC__)
+#define CYTHON_INLINE inline __attribute__((always_inline, unused))
+#define prefetch(address) __builtin_prefetch(address)
+#else
+#define CYTHON_INLINE __forceinline
+#define prefetch(address) ((void)(address))
+#endif
+#define PRIMITIVE static CYTHON_INLINE
+
+/* Setting LANES by hand runs another width's logic on a processor that lacks that width. */
+#if defined(LANES)
+#elif defined(__AVX512F__)
+#define LANES 8
+#elif defined(__AVX2__)
+#define LANES 4
+#else
+#define LANES 2
+#endif
+
+/* Rows of four accumulators that fit in the registers: for a plain product, and beside temporaries. */
+#if LANES == 8 || defined(__aarch64__) || defined(_M_ARM64)
+#define PANEL 4
+#define NARROW_PANEL 4
+#else
+#define PANEL (LANES == 4 ? 3 : 2)
+#define NARROW_PANEL 2
+#endif
+
+#if defined(__GNUC__) && !defined(BAYESFAST_PLAIN_VECTORS)
+
+typedef double vec __attribute__((vector_size(8 * LANES), may_alias));
+typedef uint64_t vec_bits __attribute__((vector_size(8 * LANES)));
+#define ARITHMETIC(name, op) PRIMITIVE vec name(vec a, vec b) { return a op b; }
+#define BITWISE(name, op) PRIMITIVE vec name(vec a, uint64_t b) { return (vec)((vec_bits)a op b); }
+#define SELECT(name, op)                                                  \
+    PRIMITIVE vec name(vec a, vec b, vec yes, vec no) {                   \
+        vec_bits mask = (vec_bits)(a op b);                               \
+        return (vec)(((vec_bits)yes & mask) | ((vec_bits)no & ~mask));    \
+    }
+PRIMITIVE vec v_set(double x) { return x - (vec){0}; }
+
+#if defined(__clang__) || __GNUC__ >= 12
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (vec_bits){__VA_ARGS__})
+#endif
+#define EXCHANGE(step, low, high)                              \
+    for (int i = 0; i < LANES; i++)                            \
+        if (!(i & step)) {                                     \
+            vec a = rows[i], b = rows[i + step];               \
+            rows[i] = SHUFFLE(a, b, UNPACK low);               \
+            rows[i + step] = SHUFFLE(a, b, UNPACK high);       \
+        }
+#define UNPACK(...) __VA_ARGS__
+PRIMITIVE void v_transpose(vec *rows) {
+#if LANES == 2
+    EXCHANGE(1, (0, 2), (1, 3))
+#elif LANES == 4
+    EXCHANGE(1, (0, 4, 2, 6), (1, 5, 3, 7))
+    EXCHANGE(2, (0, 1, 4, 5), (2, 3, 6, 7))
+#else
+    EXCHANGE(1, (0, 8, 2, 10, 4, 12, 6, 14), (1, 9, 3, 11, 5, 13, 7, 15))
+    EXCHANGE(2, (0, 1, 8, 9, 4, 5, 12, 13), (2, 3, 10, 11, 6, 7, 14, 15))
+    EXCHANGE(4, (0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15))
+#endif
+}
+
+#if LANES == 8 && defined(__AVX512F__)
+#define X86(name) _mm512_##name##_pd
+#elif LANES == 4 && defined(__FMA__)
+#define X86(name) _mm256_##name##_pd
+#endif
+
+#else /* Plain structs, for compilers without vector extensions. */
+
+typedef union { double lane[LANES]; uint64_t bits[LANES]; } vec;
+#define EACH(field, value) vec r; for (int i = 0; i < LANES; i++) r.field[i] = value; return r;
+#define ARITHMETIC(name, op) PRIMITIVE vec name(vec a, vec b) { EACH(lane, a.lane[i] op b.lane[i]) }
+#define BITWISE(name, op) PRIMITIVE vec name(vec a, uint64_t b) { EACH(bits, a.bits[i] op b) }
+#define SELECT(name, op)                                                  \
+    PRIMITIVE vec name(vec a, vec b, vec yes, vec no) {                   \
+        EACH(lane, a.lane[i] op b.lane[i] ? yes.lane[i] : no.lane[i])     \
+    }
+PRIMITIVE vec v_set(double x) { EACH(lane, x) }
+PRIMITIVE void v_transpose(vec *rows) {
+    for (int i = 0; i < LANES; i++)
+        for (int j = 0; j < i; j++) {
+            double held = rows[i].lane[j];
+            rows[i].lane[j] = rows[j].lane[i];
+            rows[j].lane[i] = held;
+        }
+}
+
+#endif
+
+ARITHMETIC(v_add, +)
+ARITHMETIC(v_sub, -)
+ARITHMETIC(v_mul, *)
+ARITHMETIC(v_div, /)
+BITWISE(v_and, &)
+BITWISE(v_or, |)
+BITWISE(v_shift_left, <<)
+BITWISE(v_shift_right, >>)
+SELECT(v_if_greater, >)
+SELECT(v_if_equal, ==)
+PRIMITIVE vec v_load(const double *from) { vec r; memcpy(&r, from, sizeof r); return r; }
+PRIMITIVE void v_store(double *to, vec a) { memcpy(to, &a, sizeof a); }
+
+/* v_max gives b where either is NaN. The intrinsic fma keeps the compiler from fusing one class's
+   sum and not another's, which would break exact ties. */
+#if defined(X86)
+#include <immintrin.h>
+PRIMITIVE vec v_fma(vec a, vec b, vec c) { return X86(fmadd)(a, b, c); }
+PRIMITIVE vec v_max(vec a, vec b) { return X86(max)(a, b); }
+#else
+PRIMITIVE vec v_fma(vec a, vec b, vec c) { return v_add(v_mul(a, b), c); }
+PRIMITIVE vec v_max(vec a, vec b) { return v_if_greater(a, b, a, b); }
+#endif
+
+#endif

@@ -1,0 +1,100 @@
+"""The one route from a user's input to an output: read it, split it between threads, score it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+
+import numpy as np
+
+from bayesfast._kernels.batches import Batch
+from bayesfast._kernels.rules import Rule
+from bayesfast._scoring.scorers import Scorer
+from bayesfast._threads import get_num_threads, map_all, row_blocks
+from bayesfast._typing import Array, Data, Floats
+
+if TYPE_CHECKING:
+    from bayesfast._kernels.rules import Output
+
+Result = TypeVar("Result")
+
+# Nanoseconds of work in a block. A hand-off costs about 60 µs, and Ctrl-C waits for the block to end.
+_SHORTEST_BLOCK = 250_000
+_LONGEST_BLOCK = 25_000_000
+_BLOCKS_PER_THREAD = 4
+_TILE_ROWS = 32
+
+
+class Input(Protocol):
+    n_rows: int
+    size: int
+    single_precision: bool
+    max_block_rows: int
+
+    def rows(self, start: int, stop: int) -> Batch: ...
+    def through_kernel(self, job: Callable[[Self], Result]) -> Result: ...
+
+
+class Reader(Protocol):
+    @property
+    def takes_plain_arrays(self) -> bool: ...
+    def read(self, X: Data) -> Input: ...
+
+
+def rescaling(shift: Floats, slope: float = 1.0, floor: float = np.inf) -> Floats:
+    """The step scores -> slope × max(scores - top score, -floor) + shift, as a `Rule` takes it."""
+    return np.concatenate([[slope, floor], shift])
+
+
+def _blocks(n_rows: int, cost: float, max_rows: int) -> list[tuple[int, int]]:
+    if cost < 2 * _SHORTEST_BLOCK:
+        return row_blocks(n_rows, max_rows)
+    n_threads = get_num_threads()
+    share = cost / (n_threads * _BLOCKS_PER_THREAD) if n_threads > 1 else cost
+    rows = n_rows * min(max(share, _SHORTEST_BLOCK), _LONGEST_BLOCK) / cost
+    return row_blocks(n_rows, min(-(-rows // _TILE_ROWS) * _TILE_ROWS if rows > 4 else rows, max_rows))
+
+
+@dataclass(frozen=True, slots=True)
+class Predictor:
+    """Everything that scoring needs. It never changes, so threads share it freely."""
+
+    reader: Reader
+    scorer: Scorer
+    labels: Array  # what "likeliest" or "least_risk" chooses from
+    single_precision: bool = False  # whether float32 input gives float32 output
+    rescalings: tuple[Floats, ...] = ()
+    loss: Floats | None = None
+    row_costs: Sequence[tuple[int, int, Floats]] = ()
+    _rules: dict[str, tuple[Rule, Any]] = field(init=False, default_factory=dict)
+
+    def rescaled(self, step: Floats) -> Self:
+        return replace(self, rescalings=(*self.rescalings, step))
+
+    def _prepare(self, output: "Output") -> tuple[Rule, Any]:
+        """The rule for this output, and the fast path if it applies."""
+        # Kernels run without the GIL and cannot write objects, so they write those labels' positions.
+        labels = np.arange(len(self.labels)) if self.labels.dtype.hasobject else self.labels
+        rule = Rule(output, self.scorer.n_classes, self.rescalings, labels, self.loss, self.row_costs)
+        return self._rules.setdefault(output, (rule, self.scorer.score_plain if self.reader.takes_plain_arrays else None))
+
+    def run(self, X: Data, output: "Output") -> Array:
+        rule, fast_path = self._rules.get(output) or self._prepare(output)
+        if fast_path is not None and (out := fast_path(X, rule, self.single_precision)) is not None:
+            return self.labels[out] if rule.chooses and self.labels.dtype.hasobject else out  # type: ignore[no-any-return]
+        return self.reader.read(X).through_kernel(lambda rows: self.score_rows(rows, output))
+
+    def score_rows(self, rows: Input, output: "Output") -> Array:
+        rule = (self._rules.get(output) or self._prepare(output))[0]
+        as_objects = rule.chooses and self.labels.dtype.hasobject
+        single = self.single_precision and rows.single_precision
+        out = np.empty(rows.n_rows, self.labels.dtype) if as_objects else rule.new_output(rows.n_rows, single)
+
+        def score_block(block: tuple[int, int]) -> None:
+            start, stop = block
+            part = rule.new_output(stop - start, False) if as_objects else out[start:stop]
+            self.scorer.score(rows.rows(start, stop), rule, part, rows.size * (stop - start) / rows.n_rows)
+            if as_objects:
+                self.labels.take(part, out=out[start:stop], mode="clip")
+
+        map_all(score_block, _blocks(rows.n_rows, self.scorer.cost(rows.n_rows, rows.size), rows.max_block_rows))
+        return out

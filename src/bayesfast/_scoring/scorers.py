@@ -1,0 +1,99 @@
+"""Scorers for the models' formulas. All parameters are indexed [class, column]."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from bayesfast import _kernels
+from bayesfast._kernels import batches
+from bayesfast._kernels.rules import Rule
+from bayesfast._statistics.counts import SPARE_ROWS, column_starts
+from bayesfast._threads import row_blocks
+from bayesfast._typing import Array, Data, Floats
+
+_PROJECTED_CELLS = 1 << 17
+
+
+class Scorer(Protocol):
+    @property
+    def n_features(self) -> int: ...
+    @property
+    def n_classes(self) -> int: ...
+    def cost(self, count: float, cells: float) -> float: ...
+    def score(self, batch: batches.Batch, rule: Rule, out: Array, cells: float) -> None: ...
+    def score_plain(self, X: Data, rule: Rule, keep_single_precision: bool) -> Array | None: ...
+
+
+def linear(weights: Floats, bias: Floats, *, centre: Floats | None = None, relative: bool = False) -> Scorer:
+    """bias + weights @ (x - centre). If `relative`, up to a term that is the same for all classes."""
+    return _kernels.scoring.TermScorer("product", weights, bias, centre=centre, relative=relative)
+
+
+def log_linear(
+    log_present: Floats, bias: Floats, *, log_absent: Floats | None = None, threshold: float | None = None, relative: bool
+) -> Scorer:
+    """bias + log_present @ x + log_absent @ (1 - x), where 0 × log 0 is 0."""
+    weights, vetoes = log_present, None
+    if log_present.min() == -np.inf or (log_absent is not None and log_absent.min() == -np.inf):
+        never = np.isneginf(log_present)
+        always = np.zeros_like(never) if log_absent is None else np.isneginf(log_absent)
+        vetoes = (never.astype(np.float64) - always, always.sum(axis=1))
+        weights = np.where(never, 0, log_present)
+        log_absent = None if log_absent is None else np.where(always, 0, log_absent)
+    if log_absent is not None:
+        weights, bias = weights - log_absent, bias + log_absent.sum(axis=1)
+    return _kernels.scoring.TermScorer("product", weights, bias, threshold=threshold, vetoes=vetoes, relative=relative)
+
+
+def diagonal(means: Floats, precisions: Floats | float, bias: Floats) -> Scorer:
+    """bias - sum(precisions × (x - means)²) / 2."""
+    return _kernels.scoring.TermScorer("square", means, bias, b=-0.5 * precisions)
+
+
+def manhattan(centres: Floats, bias: Floats) -> Scorer:
+    """bias - sum(|x - centres|)."""
+    return _kernels.scoring.TermScorer("distance", centres, bias, b=-1.0)
+
+
+def quadratic(means: Floats, whitenings: Sequence[Floats], bias: Floats) -> Scorer:
+    """bias - |(x - means[k]) @ whitenings[k]|² / 2, for upper triangular whitenings."""
+    return _kernels.scoring.QuadraticScorer(means, whitenings, bias)
+
+
+def categorical(log_probabilities: Sequence[Floats], bias: Floats) -> Scorer:
+    """bias + the sum over columns j of log_probabilities[j][class, x[j]]. A larger code adds nothing."""
+    starts = column_starts(np.array([column.shape[1] for column in log_probabilities]), len(bias))
+    spare = np.zeros((len(bias), SPARE_ROWS))
+    spare[:, -1] = np.nan
+    entries = np.hstack([part for column in log_probabilities for part in (column, spare)])
+    return _kernels.scoring.CategoryScorer(entries, starts, bias)
+
+
+class SharedQuadratic:
+    """bias - |(x - means[k]) @ whitening|² / 2: whiten each row once, then take diagonal distances."""
+
+    def __init__(self, means: Floats, whitening: Floats, bias: Floats, centre: Floats) -> None:
+        if not whitening.size:
+            whitening = np.zeros((len(centre), 1))
+        self.n_classes, self.n_features = means.shape
+        self._whiten = linear(whitening.T, np.zeros(whitening.shape[1]), centre=centre)
+        self._whitened = Rule("scores", whitening.shape[1])
+        self._distances = diagonal((means - centre) @ whitening, 1.0, bias)
+
+    def cost(self, count: float, cells: float) -> float:
+        return self._whiten.cost(count, cells) + self._distances.cost(count, count * self._whiten.n_classes)
+
+    def score(self, batch: batches.Batch, rule: Rule, out: Array, cells: float) -> None:
+        for start, stop in row_blocks(len(out), max(32, _PROJECTED_CELLS / self._whiten.n_classes)):
+            whitened = self._whitened.new_output(stop - start, False)
+            rows = batch.rows(batch.start + start, batch.start + stop)
+            self._whiten.score(rows, self._whitened, whitened, cells * len(whitened) / len(out))
+            try:
+                self._distances.score(batches.from_matrix(whitened), rule, out[start:stop], whitened.size)
+            except batches.BadRow as error:
+                raise batches.BadRow(rows.start + error.args[0]) from None
+
+    def score_plain(self, X: Data, rule: Rule, keep_single_precision: bool) -> Array | None:
+        whitened = None if keep_single_precision else self._whiten.score_plain(X, self._whitened, False)
+        return None if whitened is None else self._distances.score_plain(whitened, rule, False)

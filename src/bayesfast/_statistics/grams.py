@@ -1,0 +1,161 @@
+"""Counts of the n-grams in sequences. Only those that occur take memory."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from bayesfast import _kernels
+from bayesfast._input.alphabet import Alphabet
+from bayesfast._input.sequences import SequenceRows
+from bayesfast._kernels.trie import HIGHEST_ORDER, Trie
+from bayesfast._statistics.sample import Sample, spread
+from bayesfast._typing import Array, Codes, Floats
+
+ROOT, START = 0, 1
+
+_MAX_STEP = 4
+_CACHED_CELLS = 1 << 16  # a table for several symbols at once only pays while it stays in cache
+_GLIMPSE_ROWS, _GLIMPSE_SYMBOLS = 32, 1024
+_BYTES_PER_GRAM, _BYTES_PER_GRAM_AND_CLASS = 128, 64  # at the peak of a fit
+
+
+def dense_step(order: int, bits: int, n_classes: int, affordable_cells: float) -> int:
+    """How many symbols one lookup in a dense table should cover, or 0 to go without such tables."""
+    for step in range(_MAX_STEP, 0, -1):
+        rows = 2 ** ((order + step) * bits)
+        if rows <= 2**28 and rows * n_classes <= (affordable_cells if step == 1 else min(affordable_cells, _CACHED_CELLS)):
+            return step
+    return 0
+
+
+def _memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 2**35
+
+
+def _require_room(order: int, n_symbols: int, rows: SequenceRows, n_classes: int) -> None:
+    """Each length of gram has at most as many kinds as there are positions, or ways to spell one."""
+    levels = range(1, min(order, HIGHEST_ORDER) + 2)
+    grams = sum(min(n_symbols**level, rows.size) + min(n_symbols ** (level - 1), rows.n_rows) for level in levels)
+    size = grams * (_BYTES_PER_GRAM + _BYTES_PER_GRAM_AND_CLASS * n_classes)
+    if order > HIGHEST_ORDER:
+        raise ValueError(
+            f"order={order} is above the limit of {HIGHEST_ORDER}: a full table of its contexts would need "
+            f"10^{(order + 1) * np.log10(max(n_symbols, 2)) + np.log10(8 * n_classes):.0f} bytes of memory. Lower the order."
+        )
+    if size > _memory():
+        raise ValueError(
+            f"order={order} on about {rows.size} symbols could need {size / 1e9:.1f} GB of memory, and this machine has "
+            f"{_memory() / 1e9:.1f} GB. Lower the order or, if the data repeats itself, pass it to partial_fit in pieces."
+        )
+
+
+def _weighted_blocks(sample: Sample[SequenceRows]) -> list[tuple[int, int]]:
+    """Blocks of rows that leave out those of weight 0."""
+    if sample.weights is None or sample.weights.all():
+        return sample.X.blocks()
+    used = np.concatenate([[False], sample.weights > 0, [False]])
+    return [(start, stop) for start, stop in np.flatnonzero(np.diff(used)).reshape(-1, 2).tolist()]
+
+
+def _symbols_in(rows: SequenceRows, blocks: list[tuple[int, int]], longest: int = 2**62) -> Alphabet:
+    found = rows.over(Alphabet.of([])).unknown_symbols(blocks, longest)
+    if any(isinstance(symbol, int) and symbol < 0 for symbol in found):
+        list(rows.encoded_blocks(blocks, keep_codes=False))  # raises, with the row
+    return Alphabet.learnt(found)
+
+
+class _IncompleteAlphabet(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Grams:
+    weight: Floats
+    alphabet: Alphabet
+    trie: Trie
+    counts: Floats  # [node, class], of the longest gram at each position
+
+    @classmethod
+    def of(cls, sample: Sample[SequenceRows], order: int, *, learn_alphabet: bool) -> Self:
+        """An alphabet is learnt from a few rows, and from all of them only if counting then meets a new symbol."""
+
+        def count(rows: SequenceRows) -> Self:
+            if not learn_alphabet:
+                return cls._counted(sample, order, complete=False)
+            used = sample.used_rows()
+            glimpse = [(row, row + 1) for row in used[:: len(used) // _GLIMPSE_ROWS + 1].tolist()]
+            try:
+                return cls._counted(replace(sample, X=rows.over(_symbols_in(rows, glimpse, _GLIMPSE_SYMBOLS))), order, complete=True)
+            except _IncompleteAlphabet:
+                return cls._counted(replace(sample, X=rows.over(_symbols_in(rows, _weighted_blocks(sample)))), order, complete=False)
+
+        return sample.X.through_kernel(count)
+
+    @classmethod
+    def _counted(cls, sample: Sample[SequenceRows], order: int, *, complete: bool) -> Self:
+        rows, coder = sample.X, sample.X.alphabet.coder
+        _require_room(order, coder.size, rows, sample.n_classes)
+        step = dense_step(order, coder.bits, sample.n_classes, min(rows.size, 2**26))
+        if step > 1:  # long windows must be folded back into grams, which only pays for many symbols
+            step = max(1, dense_step(order, coder.bits, sample.n_classes, rows.size / 64))
+        counter = _kernels.sequences.GramCounter(order, coder, sample.n_classes, step)
+        for block in rows.blocks():
+            counter.add(rows.rows(*block), sample.codes, sample.weights)
+            if complete and rows.tally[1]:
+                raise _IncompleteAlphabet
+        by_node, openings, singles, multiples = counter.counts()
+        events = []
+        if step:
+            singles = singles + _single_steps(multiples, singles.shape[1], coder.bits, step)
+            events = _grams_of(counter.trie, singles, ROOT, order + 1, coder.bits)
+            events += _grams_of(counter.trie, openings, START, order, coder.bits)
+        counts = np.zeros((len(counter.trie), sample.n_classes))
+        counts[: len(by_node)] = by_node
+        for nodes, amounts in events:
+            counts[nodes] += amounts
+        return cls(np.bincount(sample.codes, sample.weights, sample.n_classes).astype(np.float64), rows.alphabet, counter.trie, counts)
+
+    def merge(self, other: Self) -> Self:
+        if self.trie.order != other.trie.order:
+            raise ValueError(f"Earlier sequences were counted at order {self.trie.order}, not {other.trie.order}. Call fit.")
+        alphabet, trie = self.alphabet.union(other.alphabet), Trie(self.trie.order)
+        numbers = []
+        for side in (self, other):
+            parents, symbols = side.trie.nodes[:, :2].T
+            if not alphabet.equals(side.alphabet):
+                symbols = np.append(alphabet.codes_of(side.alphabet), np.int32(-1))[symbols]
+            numbers.append(trie.absorb(parents, symbols))
+        counts = np.zeros((len(trie), len(self.weight)))
+        counts[numbers[0]] = self.counts
+        counts[numbers[1]] += other.counts
+        return type(self)(self.weight + other.weight, alphabet, trie, counts)
+
+    def expanded(self, positions: Codes, n_classes: int) -> Self:
+        counts = np.ascontiguousarray(spread(self.counts.T, positions, n_classes).T)
+        return replace(self, weight=spread(self.weight, positions, n_classes), counts=counts)
+
+
+def _single_steps(multiples: Floats, n_windows: int, bits: int, step: int) -> Floats | float:
+    """Each long window's count, given to the `step` one-symbol windows within it."""
+    if step == 1:
+        return 0.0
+    shapes = [(len(multiples), 2 ** (before * bits), n_windows, -1) for before in range(step)]
+    return sum(np.einsum("kawb->kw", multiples.reshape(shape)) for shape in shapes)
+
+
+def _grams_of(trie: Trie, by_window: Floats, root: int, length: int, bits: int) -> list[tuple[Array, Floats]]:
+    """Add the windows that occurred to the trie. For each length of prefix, its distinct nodes and their counts."""
+    windows = np.flatnonzero(by_window.any(axis=0))
+    amounts = by_window.T[windows]
+    contexts, earlier, events = np.full(1, root, np.int32), np.zeros(1, np.intp), []
+    for level in range(length if len(windows) else 0):
+        prefixes = windows >> (length - 1 - level) * bits
+        firsts = np.flatnonzero(np.diff(prefixes, prepend=-1))
+        prefixes = prefixes[firsts]
+        nodes, contexts = trie.extend(contexts[np.searchsorted(earlier, prefixes >> bits)], (prefixes % 2**bits).astype(np.int32))
+        earlier = prefixes
+        if root == START or level == length - 1:
+            events.append((nodes, amounts if len(firsts) == len(windows) else np.add.reduceat(amounts, firsts)))
+    return events

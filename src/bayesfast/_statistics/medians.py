@@ -1,0 +1,58 @@
+"""Weighted medians by class. They need all the rows, so they cannot be merged."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bayesfast._input.tables import Table
+from bayesfast._statistics.moments import Moments
+from bayesfast._statistics.sample import Sample
+from bayesfast._threads import row_blocks
+from bayesfast._typing import Floats, Positions
+
+_BLOCK_CELLS = 1 << 16
+
+
+def _medians(values: Floats, weights: Floats | None) -> Floats:
+    """Of each row of `values`, as if every entry were repeated by its weight."""
+    if weights is None:
+        values.sort(axis=1)  # vectorised, and so faster than a selection
+        low, high = values[:, (values.shape[1] - 1) // 2], values[:, values.shape[1] // 2]
+    else:
+        order = values.argsort(axis=1)
+        below = weights[order].cumsum(axis=1)
+        half, every = below[:, -1:] / 2, np.arange(len(values))
+        low, high = (values[every, order[every, np.argmax(below > half * slack, axis=1)]] for slack in (1 - 1e-12, 1 + 1e-12))
+    return low + (high - low) / 2
+
+
+def _class_medians(table: Table, rows: Positions, weights: Floats | None) -> Floats:
+    medians, columns, values = np.zeros(table.n_columns), np.arange(table.n_columns), table.values
+    if table.is_sparse:
+        values = values[rows].tocsc()
+        stored = values.copy()
+        stored.data = np.ones(len(stored.data))
+        shares = np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
+        columns = np.flatnonzero(shares @ stored > 0.49)  # the other columns are mostly zeros
+    for start, stop in row_blocks(len(columns), _BLOCK_CELLS / len(rows)):
+        if table.is_sparse:
+            block = values[:, columns[start:stop]].astype(np.float64).toarray().T
+        else:
+            block = [column[rows] for column in values[start:stop]] if isinstance(values, tuple) else values[rows, start:stop].T
+        medians[columns[start:stop]] = _medians(np.array(block, np.float64, order="C"), weights)
+    return medians
+
+
+@dataclass(frozen=True)
+class MomentsWithMedians(Moments):
+    median: Floats
+
+    @classmethod
+    def of(cls, sample: Sample[Table]) -> Self:
+        moments = Moments.of(sample)
+        medians = np.zeros_like(moments.variance)
+        for k, rows in enumerate(sample.rows_by_class()):
+            if len(rows):
+                medians[k] = _class_medians(sample.X, rows, None if sample.weights is None else sample.weights[rows])
+        return cls(moments.weight, moments.origin, moments.offset, moments.variance, medians)

@@ -1,0 +1,89 @@
+"""A labelled batch, and what all kinds of statistics do with one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic, Protocol, Self, TypeVar
+
+import numpy as np
+
+from bayesfast._input.tables import Table
+from bayesfast._kernels.batches import Batch
+from bayesfast._threads import map_in_waves, row_blocks
+from bayesfast._typing import Array, Codes, Floats, Positions
+
+Input = TypeVar("Input")
+
+# Blocks never depend on the number of threads, so neither does the rounding of their sums.
+_BLOCK_CELLS = 1 << 21
+_BLOCK_ROWS = 1 << 18
+_CELLS_PER_SUM = 16
+
+
+class Statistics(Protocol):
+    @property
+    def weight(self) -> Floats:
+        """The total weight of each class."""
+
+    def merge(self, other: Self) -> Self:
+        """The statistics of both sets of rows, which have the same classes."""
+
+    def expanded(self, positions: Codes, n_classes: int) -> Self:
+        """The same statistics with class k moved to positions[k], among empty classes."""
+
+
+@dataclass(frozen=True)
+class Sample(Generic[Input]):
+    X: Input
+    codes: Codes
+    weights: Floats | None
+    n_classes: int
+
+    def as_one_class(self) -> Self:
+        return replace(self, codes=np.zeros_like(self.codes), n_classes=1)
+
+    def used_rows(self) -> Positions:
+        return np.arange(len(self.codes)) if self.weights is None else np.flatnonzero(self.weights)
+
+    def rows_by_class(self) -> list[Positions]:
+        """The rows of positive weight in each class."""
+        rows = self.used_rows()
+        codes = self.codes[rows].astype(np.min_scalar_type(self.n_classes))  # NumPy radix-sorts narrow integers
+        return np.split(rows[np.argsort(codes, kind="stable")], np.bincount(codes, minlength=self.n_classes).cumsum()[:-1])
+
+
+def sum_blocks(table: Table, kernel: Callable[[Batch], list[Floats]], n_sums: int) -> list[Floats]:
+    """Add up the kernel's arrays, of `n_sums` numbers in all, over blocks of rows."""
+
+    def total(table: Table) -> list[Floats]:
+        cells_per_row = max(table.size / table.n_rows, 1)
+        rows = max(min(_BLOCK_CELLS / cells_per_row, _BLOCK_ROWS), _CELLS_PER_SUM * n_sums / cells_per_row)
+        parts = map_in_waves(lambda block: kernel(table.rows(*block)), row_blocks(table.n_rows, rows))
+        sums = next(parts)
+        for part in parts:
+            for running, array in zip(sums, part, strict=True):
+                running += array
+        return sums
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        return table.through_kernel(total)
+
+
+def require_finite(sums: Floats, table: Table, *, non_negative: bool = False) -> None:
+    """Kernels let a bad value spoil its sum; name that value."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(sums.sum()):
+            return
+    table.require_valid_values(0, table.n_rows, non_negative=non_negative)
+    raise ValueError("X has values so large that their sums overflow float64. Divide X by a constant.")
+
+
+def spread(by_class: Array, positions: Codes, n_classes: int) -> Array:
+    """Move row k to positions[k], with zeros elsewhere."""
+    result = np.zeros((n_classes, *by_class.shape[1:]), by_class.dtype)
+    result[positions] = by_class
+    return result
+
+
+def per_weight(sums: Floats, weight: Floats) -> Floats:
+    """Each class's sums over its weight, and 0 for a class without any."""
+    return sums / np.where(weight > 0, weight, 1).reshape(-1, *[1] * (sums.ndim - 1))

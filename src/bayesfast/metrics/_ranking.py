@@ -1,0 +1,152 @@
+"""Scores split by label and sorted: what every ranking metric starts from."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from bayesfast import _kernels
+from bayesfast._input.labels import as_column, positions_in, read_labels, read_weights, require_same_length, show_labels
+from bayesfast._threads import map_all
+from bayesfast._typing import Array, Codes, Data, Floats
+
+_THREADED_SORT = 50_000  # scores
+_SIGN_BIT = np.uint64(1 << 63)
+
+
+def warn_undefined(message: str) -> None:
+    from sklearn.exceptions import UndefinedMetricWarning
+
+    warnings.warn(message, UndefinedMetricWarning, stacklevel=4)
+
+
+def read_scores(y_score: Data, name: str = "y_score") -> Array:
+    """Real numbers in their own dtype, of any shape."""
+    if y_score is None or hasattr(y_score, "tocsr"):
+        raise TypeError(f"{name} must be a dense array of numbers, not {type(y_score).__name__}.")
+    scores = np.asarray(y_score)
+    if scores.dtype == object:
+        try:
+            scores = scores.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"Input {name} contains NaN or something else that is not a number: {error}") from error
+    if scores.dtype.kind not in "biuf" or scores.ndim not in (1, 2):
+        raise ValueError(f"{name} must be real numbers in one or two dimensions; got {scores.dtype} of shape {scores.shape}.")
+    if not scores.size:
+        raise ValueError(f"Found array with 0 sample(s) in {name}, while a minimum of 1 is required.")
+    return scores
+
+
+def sortable(scores: Array) -> Array:
+    """The scores as float64, float32 or int64, with their order and ties intact."""
+    if scores.dtype.kind == "u" and scores.itemsize == 8:
+        return (scores ^ _SIGN_BIT).view(np.int64)
+    is_wide = scores.itemsize > (4 if scores.dtype.kind == "f" else 2)
+    return np.require(scores, np.float32 if not is_wide else np.int64 if scores.dtype.kind == "i" and scores.itemsize == 8 else np.float64, "A")
+
+
+def refuse_nan(scores: Array, name: str = "y_score") -> None:
+    if scores.dtype.kind == "f" and np.isnan(scores).any():
+        row = np.argwhere(np.isnan(scores))[0, 0]
+        raise ValueError(f"Input {name} contains NaN in row {row}, which cannot be ranked. Drop or impute it.")
+
+
+def positive_code(classes: Array, pos_label: Any) -> int:
+    """The position of the positive class, or -1 if no row has it. Only 1 is ever assumed."""
+    if pos_label is None:
+        labels = set(classes.tolist())
+        if classes.dtype.kind in "OU" or not (labels <= {0, 1} or labels <= {-1, 1}):
+            raise ValueError(
+                f"y_true takes value in {{{show_labels(classes)[1:-1]}}} and pos_label is not specified: either make y_true "
+                "take value in {0, 1} or {-1, 1} or pass pos_label explicitly."
+            )
+        pos_label = 1
+    code = int(positions_in(classes, np.array([pos_label], dtype=object))[0])
+    if code < 0 and len(classes) > 1:
+        raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {classes}")
+    return code
+
+
+class Curve(NamedTuple):
+    """Weighted counts of the rows at or above each threshold, falling. Point 0 is the origin, above all scores."""
+
+    fps: Floats
+    tps: Floats
+    thresholds: Array  # the first one means nothing
+
+    def without_intermediate(self, first: int, *, by_recall: bool) -> "Curve":
+        """Drop, in place, the points after `first` that lie between equal steps or steps that find no positive."""
+        kept = first + _kernels.ranking.drop_intermediate(*(part[first:] for part in self), by_recall)
+        return Curve(*(part[:kept] for part in self))
+
+
+@dataclass(frozen=True)
+class Ranking:
+    negatives: Array  # rising
+    positives: Array
+    negative_weights: Floats | None
+    positive_weights: Floats | None
+    dtype: np.dtype[Any]  # of the user's scores
+
+    @classmethod
+    def of(cls, scores: Array, codes: Codes, positive: int, weights: Floats | None = None) -> Self:
+        kernels, values = _kernels.ranking, sortable(scores)
+        if weights is not None and not weights.all():
+            refuse_nan(scores)
+            values, codes, weights = values[weights > 0], codes[weights > 0], weights[weights > 0]
+        parted = np.empty(len(values), values.dtype)
+        n_negatives = kernels.split(values, codes, positive, parted)
+        halves = [slice(n_negatives), slice(n_negatives, None)]
+        run = map_all if len(values) > _THREADED_SORT else lambda function, items: [function(item) for item in items]
+        if weights is None:
+            run(lambda half: parted[half].sort(), halves)
+            if any(np.isnan(parted[half][-1:]).any() for half in halves):
+                refuse_nan(scores)
+            return cls(parted[halves[0]], parted[halves[1]], None, None, scores.dtype)
+        refuse_nan(scores)
+        parted_weights = np.empty(len(values))
+        kernels.split(weights, codes, positive, parted_weights)
+
+        def sort(half: slice) -> tuple[Array, Floats]:
+            ordered, order = kernels.sort_with_order(parted[half])
+            return ordered, parted_weights[half].take(order)
+
+        (negatives, negative_weights), (positives, positive_weights) = run(sort, halves)
+        return cls(negatives, positives, negative_weights, positive_weights, scores.dtype)
+
+    @classmethod
+    def read(cls, y_true: Data, y_score: Data, pos_label: Any, sample_weight: Data) -> Self:
+        """From a user's binary problem, or from one class against the rest."""
+        if len(shape := getattr(y_true, "shape", ())) == 2 and shape[1] > 1:
+            raise ValueError("multilabel-indicator format is not supported. Pass one column of y_true and of y_score.")
+        classes, codes = read_labels(y_true, "y_true")
+        if len(classes) > 2 and pos_label is None:
+            raise ValueError("multiclass format is not supported. Name the positive class with pos_label.")
+        positive = positive_code(classes, pos_label)
+        scores = as_column(read_scores(y_score), "y_score")
+        require_same_length(y_true=len(codes), y_score=len(scores))
+        return cls.of(scores, codes, positive, read_weights(sample_weight, len(codes)))
+
+    @property
+    def has_both_classes(self) -> bool:
+        return bool(len(self.negatives) and len(self.positives))
+
+    def curve(self) -> Curve:
+        return Curve(*_kernels.ranking.curve(self.negatives, self.positives, self.negative_weights, self.positive_weights))
+
+    def areas(self, *, with_precision: bool) -> tuple[float, float]:
+        """The area under the ROC curve, and average precision."""
+        return _kernels.ranking.areas(self.negatives, self.positives, self.negative_weights, self.positive_weights, with_precision)
+
+    def as_scores(self, thresholds: Array) -> Array:
+        """Thresholds of the curve, in the dtype of the user's scores."""
+        if self.dtype.kind == "u" and self.dtype.itemsize == 8:
+            return thresholds.view(np.uint64) ^ _SIGN_BIT
+        return thresholds.astype(self.dtype.newbyteorder("="), copy=False)
+
+    def float_thresholds(self, curve: Curve) -> Floats:
+        """The curve's thresholds as float64, with infinity for the origin."""
+        thresholds = self.as_scores(curve.thresholds).astype(np.float64, copy=False)
+        thresholds[0] = np.inf
+        return thresholds

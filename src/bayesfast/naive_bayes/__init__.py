@@ -1,0 +1,7 @@
+"""Naive Bayes classifiers: drop-ins for `sklearn.naive_bayes`."""
+
+from bayesfast.naive_bayes._categorical import CategoricalNB
+from bayesfast.naive_bayes._counting import BernoulliNB, ComplementNB, MultinomialNB
+from bayesfast.naive_bayes._gaussian import GaussianNB
+
+__all__ = ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB"]
