@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesfast._kernels.labels import factorize, recode
+from bayesfast._kernels.labels import factorize, own_codes, recode
 from bayesfast._typing import Array, Codes, Data, Floats
 
 _SHOWN_LABELS = 10
@@ -71,7 +71,7 @@ def _plain_labels(values: Array, codes: Codes, name: str) -> Array:
 
     if values.dtype.kind == "S" or (values.dtype == object and len(values) and isinstance(values[0], bytes)):
         raise TypeError(f"Support for labels represented as bytes is not supported. Decode {name} to strings.")
-    missing = "Input {name} contains NaN or another missing label: {{where}}. Drop or label that row.".format(name=name)
+    missing = f"Input {name} contains NaN or another missing label: {{where}}. Drop or label that row."
     if values.dtype == object:
         is_text = [isinstance(value, str) for value in values]
         for position, value in enumerate(values):
@@ -100,6 +100,8 @@ def _is_missing(value: Any) -> bool:
 
 def read_labels(y: Data, name: str = "y", *, warn: bool = False) -> tuple[Array, Codes]:
     """The sorted distinct labels, and each row's position among them."""
+    if isinstance(y, np.ndarray) and y.ndim == 1 and (simple := own_codes(y)):
+        return np.arange(simple[1]).astype(y.dtype), simple[0]
     codes, values = _distinct_values(y, name, warn)
     values = _plain_labels(values, codes, name)
     if len(values) > 1 and not (values[1:] > values[:-1]).all():

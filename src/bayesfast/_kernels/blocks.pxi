@@ -9,6 +9,7 @@ cdef enum Term:
 
 cdef enum:
     STRIP = 4  # vectors of rows in a tile block
+    STRIP_READS = (STRIP * LANES + 15) // 16  # prefetches that cover half a strip of doubles
     ROW_VECTORS = 6  # vectors of outputs in a row block
 
 cdef struct Table:  # parameters by [feature, output], readable a whole vector past the last output
@@ -34,7 +35,7 @@ cdef inline vec add_term(Term term, vec x, vec a, vec b, vec total) noexcept nog
 
 
 cdef inline void tile_block(
-    Term term, int outputs, const double* x, Py_ssize_t x_stride, Table table, Py_ssize_t depth, vec* totals
+    Term term, int outputs, const double* x, Py_ssize_t x_stride, Table table, Py_ssize_t depth, vec* totals, Ahead* ahead
 ) noexcept nogil:
     """totals[k, v] += the sum over j < depth of term(x[j, v], table[j, k]), vectorised across rows."""
     cdef vec cells
@@ -44,13 +45,15 @@ cdef inline void tile_block(
             cells = v_load(x + v * LANES)
             for k in range(outputs):
                 totals[k * STRIP + v] = add_term(term, cells, v_set(table.a[k]), v_set(table.b[k]), totals[k * STRIP + v])
+        if ahead != NULL:
+            read_ahead(ahead, STRIP_READS)
         x += x_stride
         table = table_from(table, 1, 0)
 
 
 cdef inline void add_tile_block(
     Term term, int outputs, const double* x, Py_ssize_t x_stride, Table table, Py_ssize_t depth,
-    bint fresh, double* out, Py_ssize_t out_stride,
+    bint fresh, double* out, Py_ssize_t out_stride, Ahead* ahead,
 ) noexcept nogil:
     """A tile block whose totals are in memory; fresh ones start at 0."""
     cdef vec totals[PANEL * STRIP]
@@ -58,7 +61,7 @@ cdef inline void add_tile_block(
     for k in range(outputs):
         for v in range(STRIP):
             totals[k * STRIP + v] = v_set(0.0) if fresh else v_load(out + k * out_stride + v * LANES)
-    tile_block(term, outputs, x, x_stride, table, depth, totals)
+    tile_block(term, outputs, x, x_stride, table, depth, totals, ahead)
     for k in range(outputs):
         for v in range(STRIP):
             v_store(out + k * out_stride + v * LANES, totals[k * STRIP + v])
@@ -69,6 +72,7 @@ cdef struct Features:  # the features of one row that add to its scores
     const double* values
     const uint32_t* numbers  # rows of the table; NULL means 0, 1, 2, ...
     Py_ssize_t step  # between numbers
+    Ahead* input  # NULL, or the values and the indices of a sparse matrix
 
 
 cdef inline void add_feature(
@@ -106,6 +110,9 @@ cdef inline void row_block(
             for v from 0 <= v < vectors * LANES by LINE:
                 prefetch(table_from(table, features.numbers[i + lookahead], v).a)
                 prefetch(table_from(table, features.numbers[i + lookahead + 1], v).a)
+        if features.input != NULL:
+            read_ahead(features.input, 1)
+            read_ahead(features.input + 1, 1)
         add_feature(term, vectors, listed, features, i, table, even)
         add_feature(term, vectors, listed, features, i + 1, table, &odd[0] if listed else &even[0])
     if features.count & 1:

@@ -5,26 +5,25 @@ cdef enum:
     VECTORS = TILE // LANES  # from one class's scores to the next
 
 
-cdef inline Py_ssize_t add_bias(
+cdef Py_ssize_t add_bias(
     vec* scores, Py_ssize_t n_classes, const double* bias, bint must_be_finite, Py_ssize_t count, vec* top
 ) noexcept nogil:
     """Add the bias and find each row's top score. Return the first row that has none, or -1.
 
     This is the check on the input too: NaN or infinity in a row leaves no finite top score.
     """
-    cdef vec score, best, faults
+    cdef vec score, best, total
     cdef Py_ssize_t k, v, r
     cdef double lanes[LANES]
     cdef vec all_faults = v_set(0.0)
     for v in range((count + LANES - 1) // LANES):
-        best, faults = v_set(-INFINITY), v_set(0.0)
+        best, total = v_set(-INFINITY), v_set(0.0)
         for k in range(n_classes):
             score = scores[k * VECTORS + v]
             score = v_add(v_nan_unless_finite(score) if must_be_finite else score, v_set(bias[k]))
             scores[k * VECTORS + v] = score
-            best = v_max(score, best)
-            faults = v_max(faults, v_if_equal(score, score, faults, v_set(1.0)))
-        top[v] = v_if_equal(faults, v_set(0.0), best, v_set(NAN))
+            best, total = v_max(score, best), v_add(score, total)
+        top[v] = v_if_equal(total, total, best, total)  # the maximum can lose a NaN, but the sum cannot
         all_faults = v_fma(top[v], v_set(0.0), all_faults)
     v_store(lanes, all_faults)
     for v in range(LANES):
@@ -35,7 +34,7 @@ cdef inline Py_ssize_t add_bias(
     return -1
 
 
-cdef inline void rescale(vec* scores, Py_ssize_t n_classes, const double* step, Py_ssize_t vectors, vec* top) noexcept nogil:
+cdef void rescale(vec* scores, Py_ssize_t n_classes, const double* step, Py_ssize_t vectors, vec* top) noexcept nogil:
     cdef vec score, best
     cdef Py_ssize_t k, v
     for v in range(vectors):
@@ -47,7 +46,7 @@ cdef inline void rescale(vec* scores, Py_ssize_t n_classes, const double* step, 
         top[v] = best
 
 
-cdef inline void softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top) noexcept nogil:
+cdef void softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top) noexcept nogil:
     cdef vec totals[VECTORS]
     cdef vec odds, larger, smaller, one = v_set(1.0)
     cdef Py_ssize_t k, v
@@ -73,7 +72,7 @@ cdef inline void softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, 
             scores[k * VECTORS + v] = v_mul(scores[k * VECTORS + v], larger)
 
 
-cdef inline void log_softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top) noexcept nogil:
+cdef void log_softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top) noexcept nogil:
     """Sum the odds of the other classes apart from the winner's 1, so that log P = -1e-30 is not lost."""
     cdef vec others[VECTORS]
     cdef vec ties[VECTORS]
@@ -99,7 +98,7 @@ cdef void expected_loss(const Plan* plan, const vec* proba, Py_ssize_t row, Py_s
     cdef const RowCost* entry
     cdef Py_ssize_t i, v
     add_tile(PRODUCT, <const double*>proba, count, Table(plan.loss, plan.loss, plan.n_actions), plan.n_classes,
-             plan.n_actions, True, <double*>risk)
+             plan.n_actions, True, <double*>risk, Ahead(<const char*>risk, 0))
     for i in range(plan.n_row_costs):
         entry = plan.row_costs + i
         costs[(count - 1) // LANES] = v_set(0.0)
@@ -146,7 +145,7 @@ cdef struct Target:  # where a tile's output goes
     Py_ssize_t rows_left  # in the output, counting this tile's
 
 
-cdef inline void write_values(const vec* values, Py_ssize_t width, Py_ssize_t count, Target target, double* scratch) noexcept nogil:
+cdef void write_values(const vec* values, Py_ssize_t width, Py_ssize_t count, Target target, double* scratch) noexcept nogil:
     cdef const double* rows = <const double*>values
     cdef Py_ssize_t i
     if width > 1:

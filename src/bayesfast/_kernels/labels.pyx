@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 import numpy as np
@@ -16,6 +16,11 @@ cdef enum:
 ctypedef fused amount:
     double
     int64_t
+
+ctypedef fused word:
+    uint64_t
+    uint32_t
+    uint8_t
 
 cdef struct Slot:
     uint64_t key
@@ -137,6 +142,36 @@ cdef object encode_objects(cnp.ndarray values, int32_t* codes):
             cached[place], cached_codes[place] = item, code
         codes[i] = cached_codes[place]
     return np.array(firsts, np.intp)
+
+
+cdef inline uint64_t copy_small(const word* values, Py_ssize_t count, int32_t* codes) noexcept nogil:
+    cdef uint64_t present = 0, all_bits = 0
+    cdef Py_ssize_t start, i
+    for start in range(0, count, 1024):
+        for i in range(start, min(start + 1024, count)):
+            codes[i] = <int32_t>values[i]
+            present |= <uint64_t>1 << (values[i] & 63)
+            all_bits |= values[i]
+        if all_bits >= 64:
+            return 0
+    return present
+
+
+def own_codes(cnp.ndarray values not None):
+    """(the values as codes, their number) if they are all of 0, 1, ..., k for k < 64, as most labels are. Else None."""
+    cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(values), count = cnp.PyArray_SIZE(values)
+    cdef const void* data = cnp.PyArray_DATA(values)
+    cdef uint64_t present
+    if not (cnp.PyArray_ISINTEGER(values) or cnp.PyArray_ISBOOL(values)) or not cnp.PyArray_ISCARRAY_RO(values) or size == 2:
+        return None
+    codes = np.empty(count, np.int32)
+    cdef int32_t* out = <int32_t*>cnp.PyArray_DATA(codes)
+    with nogil:
+        if size == 8:
+            present = copy_small(<const uint64_t*>data, count, out)
+        else:
+            present = copy_small(<const uint32_t*>data, count, out) if size == 4 else copy_small(<const uint8_t*>data, count, out)
+    return (codes, (<object>present).bit_length()) if present and not present & (present + 1) else None
 
 
 def factorize(cnp.ndarray values not None):

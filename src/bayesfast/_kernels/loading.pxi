@@ -16,7 +16,8 @@ cdef enum:
     TILE = 32  # rows handled together
     CHUNK = 64  # columns loaded together, so that a tile stays in the first-level cache
     LINE = 8  # doubles in a cache line, and in the widest vector
-    LOOKAHEAD = 16  # entries between prefetching a table row and using it
+    LOOKAHEAD = 32  # entries between prefetching a table row and using it
+    SQUARE_READS = (LANES * LANES + 15) // 16  # prefetches that cover half a square of doubles
     TILE_SIZE = TILE * (CHUNK + LINE)
 
 ctypedef fused number:
@@ -33,7 +34,8 @@ ctypedef fused number:
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t multiple) noexcept nogil:
-    return (count + multiple - 1) // multiple * multiple
+    """To a multiple of a power of two."""
+    return (count + multiple - 1) & -multiple
 
 
 cdef inline double* line_aligned(void* memory) noexcept nogil:
@@ -89,6 +91,30 @@ cdef void widen(const char* data, Py_ssize_t stride, DType dtype, Py_ssize_t cou
         convert(<const uint8_t*>data, stride, count, out)
 
 
+cdef struct Ahead:
+    # Input to prefetch a little at a time, from inside the loops that work on the current tile. Asking for
+    # it all at once would stall them, and memory would then idle while they run.
+    const char* at
+    Py_ssize_t step
+
+
+cdef inline void read_ahead(Ahead* ahead, int times) noexcept nogil:
+    for _ in range(times):
+        prefetch(ahead.at)
+        ahead.at += ahead.step
+
+
+cdef inline Ahead ahead_of(
+    const Rows* rows, Py_ssize_t row, Py_ssize_t column, Py_ssize_t width, int half, Py_ssize_t steps
+) noexcept nogil:
+    """One half of as much of a later tile as these columns are of theirs, in memory order."""
+    cdef Py_ssize_t size = rows.column_stride, stride = rows.values.stride
+    if not is_row_major(rows) or stride > 2 * rows.width * size:
+        return Ahead(<const char*>rows, 0)
+    return Ahead(rows.values.data + row * stride + max(TILE * stride, 4096) + (2 * column + half * width) * (TILE // 2) * size,
+                 (width * (TILE // 2) * size + steps - 1) // steps)
+
+
 cdef inline void transpose_square(
     const double* source, Py_ssize_t source_stride, double* target, Py_ssize_t target_stride
 ) noexcept nogil:
@@ -102,13 +128,14 @@ cdef inline void transpose_square(
 
 
 cdef void rows_to_tile(
-    const double* rows, Py_ssize_t stride, Py_ssize_t count, Py_ssize_t width, double* tile
+    const double* rows, Py_ssize_t stride, Py_ssize_t count, Py_ssize_t width, double* tile, Ahead ahead
 ) noexcept nogil:
     """tile[j, r] = rows[r, j]. Both count and width are rounded up to whole vectors."""
     cdef Py_ssize_t r, j
     for r from 0 <= r < count by LANES:
         for j from 0 <= j < width by LANES:
             transpose_square(rows + r * stride + j, stride, tile + j * TILE + r, TILE)
+            read_ahead(&ahead, SQUARE_READS)
 
 
 cdef void tile_to_rows(
@@ -175,18 +202,21 @@ cdef void load_tile(
     """tile[j, r] for up to CHUNK columns, with zeros in the rows from `count` on. Scratch holds TILE_SIZE."""
     cdef Strided cells
     cdef Cells staged
-    cdef Py_ssize_t j
+    cdef Py_ssize_t j, r
     if is_row_major(rows):
         staged = load_rows(rows, row, count, column, width, scratch)
         if count < TILE:
             memset(scratch + count * width, 0, ((TILE - count) * width + LINE) * sizeof(double))
-        rows_to_tile(staged.data, staged.stride, TILE, width, tile)
+        rows_to_tile(staged.data, staged.stride, TILE, width, tile,
+                     ahead_of(rows, row, column, width, 0, TILE // LANES * ((width + LANES - 1) // LANES) * SQUARE_READS))
         return
     if count < TILE:
         memset(tile, 0, width * TILE * sizeof(double))
     for j in range(width):
         cells = column_from(rows, row, column + j)
         widen(cells.data, cells.stride, cells.dtype, count, tile + j * TILE)
+        for r in range(2 * TILE, 3 * TILE, 8):
+            prefetch(cells.data + r * cells.stride)
 
 
 cdef void load_whole_tile(const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* tile, double* scratch) noexcept nogil:
@@ -203,3 +233,7 @@ cdef inline double threshold_for(const Rows* rows, double threshold) noexcept no
 cdef inline vec v_binarize(vec x, double threshold) noexcept nogil:
     """1 above the threshold and 0 elsewhere, but NaN for NaN and infinity so that they are still refused."""
     return v_fma(x, v_set(0.0), v_if_greater(x, v_set(threshold), v_set(1.0), v_set(0.0)))
+
+
+cdef inline vec v_nan_if_negative(vec x) noexcept nogil:
+    return v_if_greater(v_set(0.0), x, v_set(NAN), x)

@@ -37,7 +37,7 @@ cdef class CategoryScorer(Scorer):
             width = min(<Py_ssize_t>CHUNK, self.n_features - column)
             load_categories(rows, row, count, column, width, self.starts, numbers, scratch)
             for r in range(count):
-                add_row(ENTRY, True, 0, Features(width, NULL, numbers + r, TILE), self.table, self.n_classes,
+                add_row(ENTRY, True, 0, Features(width, NULL, numbers + r, TILE, NULL), self.table, self.n_classes,
                         column == 0, by_row + r * stride)
         gather_rows(by_row, stride, count, self.n_classes, scores)
         return OK

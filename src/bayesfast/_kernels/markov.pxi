@@ -21,7 +21,7 @@ cdef inline int take_symbol(Scan* scan, Sink* sink, int32_t code) except -1 nogi
 
 cdef void take_numbers(Scan* scan, Sink* sink) noexcept nogil:
     """Add the listed rows. Long sequences sum their pieces with Kahan's compensation."""
-    cdef Features listed = Features(scan.count, NULL, scan.numbers, 1)
+    cdef Features listed = Features(scan.count, NULL, &scan.numbers[0], 1, NULL)
     cdef double* out = sink.part if sink.pieces else sink.total
     cdef double term, total
     cdef Py_ssize_t k
@@ -136,8 +136,8 @@ cdef class MarkovScorer(Scorer):
         sink.total, sink.pieces = out, 0
         if not span.length:
             memset(out, 0, round_up(self.n_classes, LINE) * sizeof(double))
-        if scan_sequence(scan, sink, sink.grams, span, maps):
-            out[0] = NAN
+        if scan_sequence(scan, sink, span, maps):
+            out[0], scan.known = NAN, 0
 
     def score_plain(self, X, Rule rule not None, bint keep_single_precision):
         """The fast path: the output for a short list of valid, mostly known sequences, and None for anything else."""

@@ -24,7 +24,9 @@ foreach name : ['arrow', 'batches', 'cpu', 'labels', 'rules', 'spans', 'symbols'
 endforeach
 foreach name : ['ranking', 'scoring', 'sequences', 'summing']
   foreach isa, flags : isas
-    modules += {name + '_' + isa: [name, flags]}
+    if isa in get_option('isas')
+      modules += {name + '_' + isa: [name, flags]}
+    endif
   endforeach
 endforeach
 

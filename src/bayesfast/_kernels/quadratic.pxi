@@ -70,7 +70,7 @@ cdef class QuadraticScorer(Scorer):
         for start from 0 <= start < self.n_features by PANEL:
             for c in range(PANEL * STRIP):
                 whitened[c] = v_set(0.0)
-            tile_block(PRODUCT, PANEL, centred, STRIP * LANES, Table(panel, panel, PANEL), self.depth(start), whitened)
+            tile_block(PRODUCT, PANEL, centred, STRIP * LANES, Table(panel, panel, PANEL), self.depth(start), whitened, NULL)
             for v in range(STRIP):
                 total = v_load(out + v * LANES)
                 for c in range(PANEL):
@@ -88,7 +88,7 @@ cdef class QuadraticScorer(Scorer):
         for j in range(self.n_features):
             centred[j] = tile[j * TILE] - self.means[k * self.n_features + j]
         for start from 0 <= start < self.n_features by PANEL:
-            row_block(PRODUCT, (PANEL + LANES - 1) // LANES, False, 0, Features(self.depth(start), centred, NULL, 0),
+            row_block(PRODUCT, (PANEL + LANES - 1) // LANES, False, 0, Features(self.depth(start), centred, NULL, 0, NULL),
                       Table(panel, panel, PANEL), True, whitened)
             for j in range(PANEL):
                 total = v_fma(v_set(whitened[j]), v_set(whitened[j]), total)

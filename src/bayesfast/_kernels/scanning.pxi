@@ -4,12 +4,16 @@
 # lookup covers several symbols. All other symbols go through the trie. The including module defines
 # `Sink`, and what becomes of each: `take_numbers` for dense rows and `take_symbol` for the rest.
 
+from libc.string cimport memchr
+
 from bayesfast._kernels.symbols cimport *
 from bayesfast._kernels.trie cimport *
 from bayesfast._kernels.utf8 cimport next_code_point
 
 cdef enum:
     PIECE = 1024  # symbols read together
+    OVERRUN = 32  # loops over windows run past their end, to a whole number of vectors
+    SMALL_UNKNOWN = 255
 
 cdef struct Windows:
     int order, bits
@@ -22,24 +26,17 @@ cdef struct Scan:
     Windows windows
     bint from_start
     Context context
-    Py_ssize_t run  # known symbols since the last unknown one, counted up to the order
-    uint64_t history
+    Py_ssize_t run  # known symbols since the last unknown one
     Py_ssize_t known, unknown
     Py_ssize_t count
-    uint32_t numbers[2 * PIECE + 2 * MAX_ORDER + LOOKAHEAD]
+    uint32_t numbers[2 * PIECE + 2 * MAX_ORDER + LOOKAHEAD + OVERRUN]
     int32_t codes[PIECE]
-
-cdef struct Piece:  # bytes still to be mapped, or codes
-    const uint8_t* bytes
-    Py_ssize_t stride
-    const SymbolMap* symbols
-    const int32_t* codes
-    Py_ssize_t length
+    uint8_t small_codes[MAX_ORDER + PIECE + 4 * OVERRUN]  # the end of the piece before, and then this one
 
 
 cdef Windows windows_for(int order, int bits, int step, Py_ssize_t first_row) except *:
     cdef Windows windows = Windows(order, bits, step, 0, 0, 0)
-    if not 0 <= step <= MAX_STEP or (step and (order + step) * bits > 28):
+    if step not in (0, 1, 2, 4) or (step and (bits > 7 or order + step > 16 or (order + step) * bits > 28)):
         raise ValueError("the dense tables would be too large")
     if step:
         windows.opening = first_row
@@ -106,98 +103,155 @@ cdef Py_ssize_t read_codes(Span* span, const SymbolMap* symbols, int32_t* codes)
     return count if valid else -1
 
 
-cdef inline int32_t packed(bint raw, Piece piece, Py_ssize_t start, int count, int bits) noexcept nogil:
-    """Some symbols as one number, the first in the highest bits. Negative if any is unknown."""
+cdef inline int translate(const uint8_t* source, Py_ssize_t count, bint backwards, const SymbolMap* symbols, uint8_t* codes) noexcept nogil:
+    """At least 16 bytes, the last 16 overlapping the others. Return a negative number if any is unknown."""
+    cdef uint8_t table[48]  # a local copy can stay in registers
+    cdef Py_ssize_t i, last = count - 16
+    memcpy(table, symbols.nibbles, 48)
+    cdef int unknown = translate16(source - last - 15 if backwards else source + last, backwards, table, codes + last)
+    for i in range(0, last, 16):
+        unknown |= translate16(source - i - 15 if backwards else source + i, backwards, table, codes + i)
+    return -unknown
+
+
+cdef inline Py_ssize_t read_small_codes(
+    Span* span, const SymbolMap* symbols, int32_t* wide, uint8_t* codes, bint* all_known
+) noexcept nogil:
+    """`read_codes` into bytes, for a small alphabet."""
+    cdef Py_ssize_t i, count = min(<Py_ssize_t>PIECE, span.length), stride = span.stride
+    cdef const uint8_t* source = <const uint8_t*>span.data
+    cdef const int32_t* direct = symbols.direct
+    cdef int32_t all_bits = 0
+    if span.dtype != UINT8:
+        count = read_codes(span, symbols, wide)
+        for i in range(round_up(count, OVERRUN)):
+            codes[i] = <uint8_t>wide[i]
+        all_known[0] = False  # or at least not known to be
+        return count
+    if HAS_TRANSLATE and symbols.has_nibbles and count >= 16 and stride in (1, -1):
+        all_bits = translate(source, count, False, symbols, codes) if stride == 1 else translate(source, count, True, symbols, codes)
+    else:
+        for i in range(count):
+            codes[i] = <uint8_t>direct[source[i * stride]]
+            all_bits |= direct[source[i * stride]]
+    all_known[0] = all_bits >= 0
+    span.data += count * stride
+    span.length -= count
+    return count
+
+
+cdef inline uint32_t window_before(const uint8_t* end, int length, int bits) noexcept nogil:
+    """Some symbols as one number, the first in the highest bits."""
     cdef uint32_t window = 0
     cdef int i
-    for i in range(count):
-        if raw:
-            window |= <uint32_t>piece.symbols.bytes[count - 1 - i][piece.bytes[(start + i) * piece.stride]]
-        else:
-            window |= <uint32_t>piece.codes[start + i] << (count - 1 - i) * bits
-    return <int32_t>window
+    for i in range(length):
+        window = window << bits | end[i - length]
+    return window
 
 
-cdef inline Py_ssize_t list_windows(Scan* scan, bint raw, Piece piece, Py_ssize_t i, int step, uint32_t first_row) noexcept nogil:
-    """List the rows for symbols from i on, `step` at a time, up to an unknown one. Return where that stopped."""
-    cdef int bits = scan.windows.bits
-    cdef uint64_t history = scan.history, mask = (<uint64_t>1 << (scan.windows.order + step) * bits) - 1
+cdef inline void list_every_fourth(Scan* scan, const uint8_t* end, Py_ssize_t count, int bits, int quads) noexcept nogil:
+    """List the long windows that stop just before end, end + 4, ... The loop becomes vector code.
+
+    A window is packed from `quads` groups of four symbols. Bytes before it may hold anything, and are masked off.
+    """
+    cdef int quad
+    cdef uint32_t mask = (1U << (scan.windows.order + scan.windows.step) * bits) - 1, first_row = scan.windows.multiple
+    cdef uint32_t four, pairs, window, code_bits = ((1U << bits) - 1) * 0x00010001U
     cdef uint32_t* numbers = scan.numbers + scan.count
-    cdef int32_t fresh
-    while i + step <= piece.length:
-        fresh = packed(raw, piece, i, step, bits)
-        if fresh < 0:
-            break
-        history = history << step * bits | <uint32_t>fresh
-        numbers[0] = first_row + <uint32_t>(history & mask)
-        numbers += 1
-        i += step
-    scan.history, scan.count = history, numbers - scan.numbers
-    return i
-
-
-cdef inline bint list_opening(Scan* scan, bint raw, Piece piece) noexcept nogil:
-    cdef int32_t code, window = 0
     cdef Py_ssize_t i
-    for i in range(scan.windows.order):
-        code = packed(raw, piece, i, 1, 0)
-        if code < 0:
-            return False
-        window = window << scan.windows.bits | code
-    scan.numbers[scan.count] = scan.windows.opening + window
-    scan.count += 1
-    scan.history, scan.run = window, scan.windows.order
-    return True
+    for i in range(round_up(count, 2 * LANES)):
+        window = 0
+        for quad in range(quads):
+            four = little_endian_at(end + 4 * (i + quad - quads))
+            if bits == 2:  # one product moves all four into the top byte
+                window = window << 8 | (four & 0x03030303U) * 0x40100401U >> 24
+            else:
+                pairs = (four & code_bits) << bits | four >> 8 & code_bits
+                window = window << 4 * bits | (pairs & 0xFFFF) << 2 * bits | pairs >> 16
+        numbers[i] = first_row + (window & mask)
+    scan.count += count
 
 
-cdef inline int scan_piece(Scan* scan, Sink* sink, bint raw, Piece piece) except -1 nogil:
+cdef inline uint32_t little_endian_at(const uint8_t* at) noexcept nogil:
+    cdef uint32_t word, one = 1
+    memcpy(&word, at, 4)
+    return word if (<uint8_t*>&one)[0] else at[0] | at[1] << 8 | at[2] << 16 | <uint32_t>at[3] << 24
+
+
+cdef inline void list_windows(Scan* scan, const uint8_t* codes, Py_ssize_t count) noexcept nogil:
+    """List the rows for known symbols that each have a whole context before them."""
     cdef Windows windows = scan.windows
-    cdef Py_ssize_t i = 0, unknown = 0
-    cdef int32_t code
-    if windows.step and scan.known + scan.unknown == 0 and 0 < windows.order <= piece.length and list_opening(scan, raw, piece):
-        i = windows.order
-    while i < piece.length:
-        if windows.step and scan.run == windows.order:
-            if windows.step == 4:
-                i = list_windows(scan, raw, piece, i, 4, windows.multiple)
-            elif windows.step == 3:
-                i = list_windows(scan, raw, piece, i, 3, windows.multiple)
-            elif windows.step == 2:
-                i = list_windows(scan, raw, piece, i, 2, windows.multiple)
-            i = list_windows(scan, raw, piece, i, 1, windows.single)
-            if i == piece.length:
-                break
-        code = packed(raw, piece, i, 1, 0)
-        i += 1
-        if code < 0:
-            unknown += 1
-            scan.context, scan.run = Context(ROOT, 0), 0
-            continue
-        take_symbol(scan, sink, code)
-        scan.history = scan.history << windows.bits | <uint32_t>code
-        scan.run = min(scan.run + 1, windows.order)
-        if scan.count > PIECE:
-            take_numbers(scan, sink)
-    take_numbers(scan, sink)
-    scan.known += piece.length - unknown
-    scan.unknown += unknown
+    cdef Py_ssize_t end, repeats, whole = count & -windows.step
+    cdef bint is_short = windows.order + windows.step <= 8
+    for end from windows.step <= end <= min(4, whole) by windows.step:
+        repeats = ((whole - end) >> 2) + 1
+        if windows.bits == 2 and is_short:
+            list_every_fourth(scan, codes + end, repeats, 2, 2)
+        elif windows.bits == 2:
+            list_every_fourth(scan, codes + end, repeats, 2, 4)
+        elif is_short:
+            list_every_fourth(scan, codes + end, repeats, windows.bits, 2)
+        else:
+            list_every_fourth(scan, codes + end, repeats, windows.bits, 4)
+    for end in range(whole + 1, count + 1):
+        scan.numbers[scan.count] = windows.single + window_before(codes + end, windows.order + 1, windows.bits)
+        scan.count += 1
+
+
+cdef inline int take_code(Scan* scan, Sink* sink, int32_t code) except -1 nogil:
+    if code == UNKNOWN:
+        scan.context, scan.run = Context(ROOT, 0), 0
+        scan.unknown += 1
+        return 0
+    take_symbol(scan, sink, code)
+    scan.run += 1
+    if scan.count > PIECE:
+        take_numbers(scan, sink)
     return 0
 
 
-cdef int scan_sequence(Scan* scan, Sink* sink, const Grams* grams, Span span, const SymbolMap* maps) except -1 nogil:
+cdef inline int scan_small_codes(
+    Scan* scan, Sink* sink, const uint8_t* codes, Py_ssize_t count, bint is_first, bint all_known
+) except -1 nogil:
+    cdef Py_ssize_t end, i = 0, order = scan.windows.order
+    cdef void* unknown
+    while i < count:
+        unknown = NULL if all_known else memchr(codes + i, SMALL_UNKNOWN, count - i)
+        end = count if unknown == NULL else <const uint8_t*>unknown - codes
+        if is_first and i == 0 and 0 < order <= end:
+            scan.numbers[0] = scan.windows.opening + window_before(codes + order, order, scan.windows.bits)
+            scan.count, scan.run, i = 1, order, order
+        while i < end and scan.run < order:
+            take_code(scan, sink, codes[i])
+            i += 1
+        list_windows(scan, codes + i, end - i)
+        if end < count:
+            take_code(scan, sink, UNKNOWN)
+        i = end + 1
+    return 0
+
+
+cdef inline int scan_sequence(Scan* scan, Sink* sink, Span span, const SymbolMap* maps) except -1 nogil:
     """Return 1 if the sequence holds a negative value, and otherwise 0."""
-    cdef Piece piece = Piece(NULL, span.stride, maps + <int>span.meaning, scan.codes, 0)
-    scan.context = first_context(grams, scan.from_start)
-    scan.run = scan.history = scan.known = scan.unknown = scan.count = 0
+    cdef const SymbolMap* symbols = maps + <int>span.meaning
+    cdef uint8_t* small = scan.small_codes + <int>MAX_ORDER
+    cdef Py_ssize_t i, count, length = 0
+    cdef bint all_known
+    scan.context = first_context(sink.grams, scan.from_start)
+    scan.run = scan.unknown = scan.count = 0
     while span.length:
-        if span.dtype == UINT8:
-            piece.bytes, piece.length = <const uint8_t*>span.data, min(<Py_ssize_t>PIECE, span.length)
-            scan_piece(scan, sink, True, piece)
-            span.data += piece.length * span.stride
-            span.length -= piece.length
+        if scan.windows.step:
+            if length:
+                memcpy(scan.small_codes, scan.small_codes + <int>PIECE, MAX_ORDER)
+            count = read_small_codes(&span, symbols, scan.codes, small, &all_known)
+            scan_small_codes(scan, sink, small, count, length == 0, all_known)
         else:
-            piece.length = read_codes(&span, piece.symbols, scan.codes)
-            if piece.length < 0:
-                return 1
-            scan_piece(scan, sink, False, piece)
+            count = read_codes(&span, symbols, scan.codes)
+            for i in range(count):
+                take_code(scan, sink, scan.codes[i])
+        if count < 0:
+            return 1
+        take_numbers(scan, sink)
+        length += count
+    scan.known = length - scan.unknown
     return 0

@@ -152,7 +152,7 @@ cdef void gather_rows(double* by_row, Py_ssize_t stride, Py_ssize_t count, Py_ss
     """Turn the results of row blocks into a score tile."""
     if count % LANES:
         memset(by_row + count * stride, 0, (LANES - count % LANES) * stride * sizeof(double))
-    rows_to_tile(by_row, stride, count, outputs, scores)
+    rows_to_tile(by_row, stride, count, outputs, scores, Ahead(<const char*>by_row, 0))
 
 
 include "terms.pxi"

@@ -86,7 +86,7 @@ cdef class GramCounter:
                 if row + 2 < rows.stop:
                     prefetch_sequence(rows.spans[row + 2 - rows.start])
                 if sink.weight > 0:
-                    if scan_sequence(&scan, &sink, sink.grams, rows.spans[row - rows.start], self.coder.maps):
+                    if scan_sequence(&scan, &sink, rows.spans[row - rows.start], self.coder.maps):
                         with gil:
                             raise_for(BAD_ROW, row)
                     rows.tally[0] += scan.known
@@ -154,8 +154,8 @@ cdef inline int64_t next_value(Span span, Py_ssize_t* position) noexcept nogil:
 def unknown_values(Batch batch, Coder coder not None, Py_ssize_t longest):
     """({code point: count}, {integer: count}) of the symbols that the coder lacks, in each row's first `longest`."""
     cdef const Rows* rows = sequences_in(batch)
-    cdef int64_t[:, ::1] small = np.zeros((2, SMALL_SYMBOLS), np.int64)
-    cdef Py_ssize_t r, position
+    cdef Py_ssize_t r, position, n_small = SMALL_SYMBOLS if longest > PIECE else 256
+    cdef int64_t[:, ::1] small = np.zeros((2, n_small), np.int64)
     cdef int64_t value
     cdef Span span
     cdef tuple found = ({}, {})
@@ -165,7 +165,7 @@ def unknown_values(Batch batch, Coder coder not None, Py_ssize_t longest):
             value = next_value(span, &position)
             if code_of(coder.maps + <int>span.meaning, value) != UNKNOWN:
                 continue
-            if 0 <= value < SMALL_SYMBOLS:
+            if 0 <= value < n_small:
                 small[<int>span.meaning, value] += 1
                 if small[<int>span.meaning, value] == 1:
                     found[span.meaning][value] = 0
@@ -173,6 +173,6 @@ def unknown_values(Batch batch, Coder coder not None, Py_ssize_t longest):
                 found[span.meaning][value] = found[span.meaning].get(value, 0) + 1
     for r in range(2):
         for value in found[r]:
-            if 0 <= value < SMALL_SYMBOLS:
+            if 0 <= value < n_small:
                 found[r][value] = small[r, value]
     return found

@@ -18,7 +18,8 @@ cnp.import_array()
 cdef extern from "Python.h":
     int PyUnicode_KIND(object text)
     void* PyUnicode_DATA(object text)
-    Py_ssize_t PyUnicode_GetLength(object text) except -1
+    Py_ssize_t PyUnicode_GET_LENGTH(object text)
+    int PyUnicode_READY(object text) except -1
 
 
 class NotASequence(Exception):
@@ -35,7 +36,8 @@ cdef bint view_sequence(object sequence, Span* span) except -1:
     cdef int size
     cdef DType dtype
     if isinstance(sequence, str):
-        length, size = PyUnicode_GetLength(sequence), PyUnicode_KIND(sequence)
+        PyUnicode_READY(sequence)
+        length, size = PyUnicode_GET_LENGTH(sequence), PyUnicode_KIND(sequence)
         dtype = UINT8 if size == 1 else UINT16 if size == 2 else UINT32
         span[0] = Span(<const char*>PyUnicode_DATA(sequence), length, size, dtype, CHARACTERS)
     elif isinstance(sequence, bytes):

@@ -11,6 +11,7 @@ cdef struct Window:
     Py_ssize_t start, stop  # the entries held
     Py_ssize_t limit  # the end of the batch's entries
     double threshold  # NaN unless values are binarised
+    bint counts_only  # whether negative values become NaN
     uint8_t* marks  # a bit per column where duplicates must be found, else NULL
     uint32_t columns[WINDOW + LOOKAHEAD]
     double values[WINDOW + LINE]
@@ -32,7 +33,7 @@ cdef Window* open_window(const Rows* rows, double threshold, bint find_duplicate
     window.start = window.stop = 0
     window.limit = min(index_at(rows.indptr, rows.stop), rows.stored)
     window.threshold = threshold_for(rows, threshold)
-    window.marks = NULL
+    window.marks, window.counts_only = NULL, False
     if find_duplicates:
         window.marks = <uint8_t*>(window + 1)
         window.marks[0] = 1  # not yet cleared: sorted rows never need them
@@ -51,12 +52,16 @@ cdef inline bint copy_columns(const index* source, Py_ssize_t count, Py_ssize_t 
 
 cdef bint slide(Window* window, const Rows* rows, Py_ssize_t start) noexcept nogil:
     cdef Py_ssize_t i, count = min(<Py_ssize_t>WINDOW, window.limit - start)
+    cdef double threshold = window.threshold
     window.start, window.stop = start, start + count
     widen(rows.values.data + start * rows.values.stride, rows.values.stride, rows.values.dtype, count, window.values)
-    if not isnan(window.threshold):
-        v_store(window.values + count, v_set(0.0))
+    v_store(window.values + count, v_set(0.0))
+    if window.counts_only:
         for i from 0 <= i < count by LANES:
-            v_store(window.values + i, v_binarize(v_load(window.values + i), window.threshold))
+            v_store(window.values + i, v_nan_if_negative(v_load(window.values + i)))
+    elif not isnan(threshold):
+        for i from 0 <= i < count by LANES:
+            v_store(window.values + i, v_binarize(v_load(window.values + i), threshold))
     memset(window.columns + count, 0, LOOKAHEAD * sizeof(uint32_t))
     if rows.indices.dtype == INT32:
         return copy_columns(<const int32_t*>rows.indices.data + start, count, rows.width, window.columns)
@@ -118,3 +123,8 @@ cdef inline bint next_piece(Entries* entries, Window* window, const Rows* rows) 
     entries.values = window.values + (entries.position - window.start)
     entries.position += entries.count
     return True
+
+
+cdef inline Ahead ahead_of_piece(Strided array, Entries entries) noexcept nogil:
+    """The entries one window later, two at each step."""
+    return Ahead(array.data + (entries.position - entries.count + WINDOW) * array.stride, 2 * array.stride)

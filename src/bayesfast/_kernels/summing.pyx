@@ -77,13 +77,16 @@ cdef inline void add_cells(
     cdef double* buffered
     cdef const double* source
     cdef vec x, weighted, weight, root
+    cdef Ahead ahead = ahead_of(sample.rows, row, column, width, 0, count * ((width + LANES - 1) // LANES))
+    ahead.step *= 2  # these loops are all the work on a tile, so they fetch both halves
     for r in range(count):
         at = sample.codes[row + r] * sums.stride + column
         weight, source = v_set(weight_of(sample, row + r)), cells.data + r * cells.stride
         for j from 0 <= j < width by LANES:
             x = v_load(source + j)
+            read_ahead(&ahead, 1)
             if kind == COUNTS:
-                x = v_if_greater(v_set(0.0), x, v_set(NAN), x)
+                x = v_nan_if_negative(x)
             elif kind == BINARY_COUNTS:
                 x = v_binarize(x, sums.threshold)
             else:
@@ -119,20 +122,32 @@ cdef void add_dense(Labelled sample, Sums sums, Py_ssize_t start, Py_ssize_t sto
             column += width
 
 
+cdef inline void add_sparse_counts(Entries entries, double weight, double* sums, Ahead values, Ahead indices) noexcept nogil:
+    cdef Py_ssize_t i, u
+    for i in range(0, entries.count - 1, 2):
+        read_ahead(&values, 1)
+        read_ahead(&indices, 1)
+        for u in range(i, i + 2):
+            sums[entries.columns[u]] += weight * entries.values[u]
+    if entries.count & 1:
+        sums[entries.columns[entries.count - 1]] += weight * entries.values[entries.count - 1]
+
+
 cdef Status add_sparse(Labelled sample, Sums sums, double* scratch) noexcept nogil:
     cdef const Rows* rows = sample.rows
     cdef Window* window = open_window(rows, sums.threshold, sums.kind != COUNTS, scratch)
     cdef Py_ssize_t row, i, at, base
     cdef double weight, x
     cdef Entries entries
+    window.counts_only = sums.kind == COUNTS
     for row in range(rows.start, rows.stop):
         weight, base = weight_of(sample, row), sample.codes[row] * sums.stride
         sums.totals[sample.codes[row]] += weight
         entries = entries_of(window, rows, row)
         while next_piece(&entries, window, rows):
             if sums.kind != MOMENTS:
-                for i in range(entries.count):
-                    sums.first[base + entries.columns[i]] += NAN if entries.values[i] < 0 else weight * entries.values[i]
+                add_sparse_counts(entries, weight, sums.first + base, ahead_of_piece(rows.values, entries),
+                                  ahead_of_piece(rows.indices, entries))
                 continue
             for i in range(entries.count):
                 at = base + entries.columns[i]
@@ -213,7 +228,7 @@ cdef void add_gram(const double* rows, Py_ssize_t count, Py_ssize_t width, Py_ss
         for j from 0 <= j < width by STRIP * LANES:
             for i from j <= i < width by PANEL:
                 add_tile_block(PRODUCT, PANEL, part + j, stride, Table(part + i, part + i, stride),
-                               min(<Py_ssize_t>GRAM_DEPTH, count - start), False, gram + i * stride + j, stride)
+                               min(<Py_ssize_t>GRAM_DEPTH, count - start), False, gram + i * stride + j, stride, NULL)
 
 
 cdef int add_with_grams(Labelled sample, Sums sums, Py_ssize_t n_grams, list arrays) except -1:

@@ -1,15 +1,15 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 
 cdef enum:
     UNKNOWN = -1
-    MAX_STEP = 4  # symbols in one table lookup
 
 cdef struct SymbolMap:  # from a sequence's values to the alphabet's codes
-    int32_t bytes[MAX_STEP][256]  # of the values below 256, shifted left by 0, 1, ... symbols
+    bint has_nibbles  # whether the known bytes fit the table of `translate16`, as DNA's do
+    uint8_t nibbles[48]
     bint is_identity  # on the values below `size`
     Py_ssize_t size
-    const int32_t* direct  # of the values below `size`
+    const int32_t* direct  # of the values below `size`, and at least of all bytes
     Py_ssize_t n_large
     const int64_t* large  # the other known values, sorted
     const int32_t* large_codes

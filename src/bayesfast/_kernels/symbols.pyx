@@ -12,7 +12,7 @@ cdef class Coder:
 
     def __cinit__(self, Py_ssize_t size, maps):
         cdef SymbolMap* symbols
-        cdef int meaning, place, value
+        cdef int meaning
         self.size, self.bits, self.owners = size, max(1, (<object>size - 1).bit_length()), []
         for meaning in range(3):
             values, codes = np.asarray(maps[meaning][0], np.int64), np.asarray(maps[meaning][1], np.int32)
@@ -30,8 +30,21 @@ cdef class Coder:
             symbols.direct = <const int32_t*>cnp.PyArray_DATA(direct)
             symbols.large = <const int64_t*>cnp.PyArray_DATA(large)
             symbols.large_codes = <const int32_t*>cnp.PyArray_DATA(large_codes)
-            for place in range(MAX_STEP):
-                for value in range(256):
-                    symbols.bytes[place][value] = UNKNOWN
-                    if symbols.direct[value] != UNKNOWN and (place + 1) * self.bits < 32:
-                        symbols.bytes[place][value] = symbols.direct[value] << place * self.bits
+            symbols.has_nibbles = size < 256 and fill_nibbles(symbols)
+
+
+cdef bint fill_nibbles(SymbolMap* symbols) noexcept:
+    cdef int low, value, found
+    for low in range(16):
+        found = 0
+        symbols.nibbles[low], symbols.nibbles[16 + low], symbols.nibbles[32 + low] = low, low, 255
+        for value in range(low, 256, 16):
+            if symbols.direct[value] == UNKNOWN:
+                continue
+            if found == 2 or (found and symbols.direct[value] != symbols.nibbles[32 + low]):
+                return False
+            if not found:
+                symbols.nibbles[low] = value
+            symbols.nibbles[16 + low], symbols.nibbles[32 + low] = value, symbols.direct[value]
+            found += 1
+    return True

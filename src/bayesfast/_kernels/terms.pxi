@@ -6,37 +6,39 @@ cdef enum:
 
 cdef inline void add_panels(
     Term term, int panel, const double* tile, Py_ssize_t count, Table table, Py_ssize_t depth, Py_ssize_t outputs,
-    bint fresh, double* out,
+    bint fresh, double* out, Ahead ahead,
 ) noexcept nogil:
     cdef Py_ssize_t k = 0, r, left
     cdef Table part
+    ahead.step = (ahead.step + (outputs - 1) // panel) // ((outputs + panel - 1) // panel)  # one pass for all the panels
     while k < outputs:
         part, left = table_from(table, 0, k), outputs - k
         for r from 0 <= r < count by STRIP * LANES:
             if left >= panel:
-                add_tile_block(term, panel, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE)
+                add_tile_block(term, panel, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE, &ahead)
             elif left == 1:
-                add_tile_block(term, 1, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE)
+                add_tile_block(term, 1, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE, &ahead)
             elif left == 2 and panel > 2:
-                add_tile_block(term, 2, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE)
+                add_tile_block(term, 2, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE, &ahead)
             elif panel > 3:
-                add_tile_block(term, 3, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE)
+                add_tile_block(term, 3, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE, &ahead)
         k += panel
 
 
 cdef void add_tile(
     Term term, const double* tile, Py_ssize_t count, Table table, Py_ssize_t depth, Py_ssize_t outputs,
-    bint fresh, double* out,
+    bint fresh, double* out, Ahead ahead,
 ) noexcept nogil:
     if term == PRODUCT:
-        add_panels(PRODUCT, PANEL, tile, count, table, depth, outputs, fresh, out)
+        add_panels(PRODUCT, PANEL, tile, count, table, depth, outputs, fresh, out, ahead)
     elif term == SQUARE:
-        add_panels(SQUARE, NARROW_PANEL, tile, count, table, depth, outputs, fresh, out)
+        add_panels(SQUARE, NARROW_PANEL, tile, count, table, depth, outputs, fresh, out, ahead)
     else:
-        add_panels(DISTANCE, NARROW_PANEL, tile, count, table, depth, outputs, fresh, out)
+        add_panels(DISTANCE, NARROW_PANEL, tile, count, table, depth, outputs, fresh, out, ahead)
 
 
 cdef void add_dense_row(Term term, Features features, Table table, Py_ssize_t outputs, bint fresh, double* out) noexcept nogil:
+    features.input = NULL
     if term == PRODUCT:
         add_row(PRODUCT, False, 0, features, table, outputs, fresh, out)
     elif term == SQUARE:
@@ -47,14 +49,17 @@ cdef void add_dense_row(Term term, Features features, Table table, Py_ssize_t ou
 
 cdef inline double sparse_dot(Features features, const double* weights) noexcept nogil:
     """The row block for one output, which would leave all lanes but one idle."""
-    cdef double even = 0, odd = 0
-    cdef Py_ssize_t i
-    for i in range(0, features.count - 1, 2):
-        even += features.values[i] * weights[features.numbers[i]]
-        odd += features.values[i + 1] * weights[features.numbers[i + 1]]
-    if features.count & 1:
-        even += features.values[features.count - 1] * weights[features.numbers[features.count - 1]]
-    return even + odd
+    cdef double totals[4]
+    cdef Py_ssize_t i, u
+    totals[0] = totals[1] = totals[2] = totals[3] = 0
+    for i in range(0, features.count - 3, 4):
+        prefetch(features.input[0].at + 2 * i * (features.input[0].step >> 2))
+        prefetch(features.input[1].at + 2 * i * (features.input[1].step >> 2))
+        for u in range(4):
+            totals[u] += features.values[i + u] * weights[features.numbers[i + u]]
+    for i in range(features.count & ~3, features.count):
+        totals[0] += features.values[i] * weights[features.numbers[i]]
+    return (totals[0] + totals[1]) + (totals[2] + totals[3])
 
 
 cdef class TermScorer(Scorer):
@@ -148,7 +153,8 @@ cdef class TermScorer(Scorer):
                     centre = v_set(0.0 if self.centre == NULL else self.centre[column + j])
                     for v in range(VECTORS):
                         tile[j * VECTORS + v] = self.prepare(tile[j * VECTORS + v], centre, threshold)
-            add_tile(self.term, scratch, count, table_from(self.table, column, 0), width, self.table_outputs, column == 0, out)
+            add_tile(self.term, scratch, count, table_from(self.table, column, 0), width, self.table_outputs, column == 0, out,
+                     ahead_of(rows, row, column, width, 1, TILE // (STRIP * LANES) * width * STRIP_READS))
 
     cdef void fill_by_row(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
         cdef double threshold = threshold_for(rows, self.threshold)
@@ -167,7 +173,7 @@ cdef class TermScorer(Scorer):
                         v_store(prepared + j, self.prepare(
                             v_load(x + j), v_set(0.0) if self.centre == NULL else v_load(self.centre + column + j), threshold))
                     x = prepared
-                add_dense_row(self.term, Features(width, x, NULL, 0), table_from(self.table, column, 0),
+                add_dense_row(self.term, Features(width, x, NULL, 0, NULL), table_from(self.table, column, 0),
                               self.table_outputs, column == 0, by_row + r * stride)
         gather_rows(by_row, stride, count, self.table_outputs, out)
 
@@ -178,6 +184,7 @@ cdef class TermScorer(Scorer):
         cdef Window* window = <Window*>(scratch + TILE * stride)
         cdef Entries entries
         cdef Features features
+        cdef Ahead ahead[2]
         cdef double* totals
         if row == rows.start:
             open_window(rows, self.threshold, not self.adds_duplicates(), <double*>window)
@@ -185,7 +192,8 @@ cdef class TermScorer(Scorer):
         for r in range(count):
             entries, totals = entries_of(window, rows, row + r), scratch + r * stride
             while next_piece(&entries, window, rows):
-                features = Features(entries.count, entries.values, entries.columns, 1)
+                ahead[0], ahead[1] = ahead_of_piece(rows.values, entries), ahead_of_piece(rows.indices, entries)
+                features = Features(entries.count, entries.values, entries.columns, 1, &ahead[0])
                 if one_column:
                     out[r] += sparse_dot(features, self.table.a)
                 elif self.term == PRODUCT and cached:

@@ -126,4 +126,24 @@ PRIMITIVE vec v_fma(vec a, vec b, vec c) { return v_add(v_mul(a, b), c); }
 PRIMITIVE vec v_max(vec a, vec b) { return v_if_greater(a, b, a, b); }
 #endif
 
+/* Sixteen bytes through a table of three rows indexed by their low four bits: a byte that equals its
+   entry in the first or second row becomes its entry in the third, and any other becomes 255.
+   Returns 0 unless a result is above 127. */
+#if defined(X86)
+#define HAS_TRANSLATE 1
+PRIMITIVE int translate16(const uint8_t *from, int reversed, const uint8_t *table, uint8_t *to) {
+    __m128i x = _mm_loadu_si128((const __m128i *)from);
+    if (reversed) x = _mm_shuffle_epi8(x, _mm_set_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    __m128i row[3], low = _mm_and_si128(x, _mm_set1_epi8(15));
+    for (int i = 0; i < 3; i++) row[i] = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)table + i), low);
+    __m128i known = _mm_or_si128(_mm_cmpeq_epi8(x, row[0]), _mm_cmpeq_epi8(x, row[1]));
+    x = _mm_or_si128(row[2], _mm_andnot_si128(known, _mm_set1_epi8(-1)));
+    _mm_storeu_si128((__m128i *)to, x);
+    return _mm_movemask_epi8(x);
+}
+#else
+#define HAS_TRANSLATE 0
+#define translate16(from, reversed, table, to) 0
+#endif
+
 #endif

@@ -1,6 +1,6 @@
 """The vector type of vector.h, and the elementary functions built on it."""
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 
 
 cdef extern from "vector.h" nogil:
@@ -29,6 +29,8 @@ cdef extern from "vector.h" nogil:
     vec v_if_equal(vec a, vec b, vec yes, vec no)
     void v_transpose(vec* rows)
     void prefetch(const void* address)
+    const bint HAS_TRANSLATE
+    int translate16(const uint8_t* source, bint reversed, const uint8_t* table, uint8_t* target)
 
 
 cdef inline vec v_abs(vec a) noexcept nogil:

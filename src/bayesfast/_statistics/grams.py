@@ -15,7 +15,6 @@ from bayesfast._typing import Array, Codes, Floats
 
 ROOT, START = 0, 1
 
-_MAX_STEP = 4
 _CACHED_CELLS = 1 << 16  # a table for several symbols at once only pays while it stays in cache
 _GLIMPSE_ROWS, _GLIMPSE_SYMBOLS = 32, 1024
 _BYTES_PER_GRAM, _BYTES_PER_GRAM_AND_CLASS = 128, 64  # at the peak of a fit
@@ -23,9 +22,9 @@ _BYTES_PER_GRAM, _BYTES_PER_GRAM_AND_CLASS = 128, 64  # at the peak of a fit
 
 def dense_step(order: int, bits: int, n_classes: int, affordable_cells: float) -> int:
     """How many symbols one lookup in a dense table should cover, or 0 to go without such tables."""
-    for step in range(_MAX_STEP, 0, -1):
+    for step in (4, 2, 1) if bits <= 7 and order < 16 else ():
         rows = 2 ** ((order + step) * bits)
-        if rows <= 2**28 and rows * n_classes <= (affordable_cells if step == 1 else min(affordable_cells, _CACHED_CELLS)):
+        if rows <= 2**28 and order + step <= 16 and rows * n_classes <= (affordable_cells if step == 1 else min(affordable_cells, _CACHED_CELLS)):
             return step
     return 0
 

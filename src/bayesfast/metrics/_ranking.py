@@ -1,5 +1,6 @@
 """Scores split by label and sorted: what every ranking metric starts from."""
 
+import math
 import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bayesfast import _kernels
-from bayesfast._input.labels import as_column, positions_in, read_labels, read_weights, require_same_length, show_labels
+from bayesfast._input.labels import as_column, read_labels, read_weights, require_same_length, show_labels
 from bayesfast._threads import map_all
 from bayesfast._typing import Array, Codes, Data, Floats
 
@@ -54,15 +55,15 @@ def refuse_nan(scores: Array, name: str = "y_score") -> None:
 
 def positive_code(classes: Array, pos_label: Any) -> int:
     """The position of the positive class, or -1 if no row has it. Only 1 is ever assumed."""
+    labels = classes.tolist()
     if pos_label is None:
-        labels = set(classes.tolist())
-        if classes.dtype.kind in "OU" or not (labels <= {0, 1} or labels <= {-1, 1}):
+        if not (set(labels) <= {0, 1} or set(labels) <= {-1, 1}):
             raise ValueError(
                 f"y_true takes value in {{{show_labels(classes)[1:-1]}}} and pos_label is not specified: either make y_true "
                 "take value in {0, 1} or {-1, 1} or pass pos_label explicitly."
             )
         pos_label = 1
-    code = int(positions_in(classes, np.array([pos_label], dtype=object))[0])
+    code = labels.index(pos_label) if pos_label in labels else -1
     if code < 0 and len(classes) > 1:
         raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {classes}")
     return code
@@ -101,7 +102,7 @@ class Ranking:
         run = map_all if len(values) > _THREADED_SORT else lambda function, items: [function(item) for item in items]
         if weights is None:
             run(lambda half: parted[half].sort(), halves)
-            if any(np.isnan(parted[half][-1:]).any() for half in halves):
+            if math.isnan(parted[n_negatives - 1]) or math.isnan(parted[-1]):  # sorting puts NaN last
                 refuse_nan(scores)
             return cls(parted[halves[0]], parted[halves[1]], None, None, scores.dtype)
         refuse_nan(scores)
