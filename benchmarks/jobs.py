@@ -1,5 +1,7 @@
 """The timed jobs: for each shape, the same call on bayesfast and on its peers."""
 
+import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +12,9 @@ import sklearn.discriminant_analysis
 import sklearn.metrics
 import sklearn.naive_bayes
 import sklearn.neighbors
+from hmmlearn.hmm import CategoricalHMM
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 
 import bayesfast as bf
 from bayesfast import reference
@@ -18,7 +23,7 @@ from bayesfast._typing import Array, Data
 from . import data
 
 Calls = dict[str, Callable[[], Any]]
-OURS, SKLEARN, REFERENCE = "bayesfast", "scikit-learn", "reference"
+OURS, SKLEARN, REFERENCE, BARE = "bayesfast", "scikit-learn", "reference", "bare predict_proba"
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,8 @@ class Job:
     axes: str
     shapes: list[tuple[int, ...]]
     prepare: Callable[..., Calls]
-    target: float  # times faster than the peer, as a geometric mean over the shapes
-    peer: str = SKLEARN
+    target: float  # times faster than the first peer, as a geometric mean over the shapes
+    peers: tuple[str, ...] = (SKLEARN,)
     same_result: bool = True
 
 
@@ -48,7 +53,9 @@ def _reference_scores(model: Any, X: Data) -> Array:
     if name == "NearestCentroid":
         covariance = np.mean(model.within_class_std_dev_**2) * np.eye(X.shape[1])
         return reference.gaussian_linear(X, model.centroids_, covariance, model.class_prior_)
-    formula = {"BernoulliNB": reference.bernoulli, "CategoricalNB": reference.categorical}.get(name, reference.multinomial)
+    formula = {"BernoulliNB": reference.bernoulli, "CategoricalNB": reference.categorical}.get(
+        name, reference.multinomial
+    )
     priors = np.ones(len(model.classes_)) if name == "ComplementNB" else np.exp(model.class_log_prior_)
     return formula(X, model.feature_log_prob_, priors)
 
@@ -92,7 +99,9 @@ def markov_scoring(rows: int, length: int, order: int, classes: int, *, strings:
     model, chains = bf.MarkovClassifier(order, alphabet="dna").fit(reads, y), reference.markov_fit(encoded, y, 4, order)
 
     def in_numpy() -> Array:
-        return reference.softmax(reference.markov(reference.encode(reads, "ACGT") if strings else encoded, chains, model.class_prior_))
+        return reference.softmax(
+            reference.markov(reference.encode(reads, "ACGT") if strings else encoded, chains, model.class_prior_)
+        )
 
     return {OURS: lambda: model.predict_proba(reads if strings else codes), REFERENCE: in_numpy}
 
@@ -105,15 +114,112 @@ def markov_fitting(rows: int, length: int, order: int, classes: int) -> Calls:
     }
 
 
+def markov_read(length: int, order: int, classes: int) -> Calls:
+    """One read. hmmlearn's form of a first-order chain is a hidden chain that emits its own state."""
+    codes, reads, y = data.reads(1000, length, classes)
+    model, read, column = bf.MarkovClassifier(order).fit(reads, y), reads[:1], codes[0][:, None].astype(np.intp)
+    hidden = [CategoricalHMM(4, n_features=4) for _ in range(classes)]
+    tables = np.exp(reference.markov_fit(reference.encode(reads, "ACGT"), y, 4, order).table)
+    for chain, table in zip(hidden, tables, strict=True):
+        chain.startprob_, chain.transmat_, chain.emissionprob_ = table[20:24], table[4:20].reshape(4, 4), np.eye(4)
+    return {
+        OURS: lambda: model.predict_joint_log_proba(read),
+        "hmmlearn": lambda: np.log(model.class_prior_) + [[chain.score(column) for chain in hidden]],
+    }
+
+
+def markov_tokens(rows: int, length: int, vocabulary: int, order: int, classes: int) -> Calls:
+    """Lists of words that the model was not fitted on, against dictionaries of counts."""
+    lists, y = data.tokens(2 * rows, length, vocabulary, classes)
+    train, test = lists[:rows], lists[rows:]
+    words = [f"word{rank}" for rank in range(vocabulary)]
+    model = bf.MarkovClassifier(order, alphabet=words).fit(train, y[:rows])
+    counts: list[tuple[Counter[Any], Counter[Any]]] = [(Counter(), Counter()) for _ in range(classes)]
+
+    def steps(tokens: list[str]) -> list[tuple[Any, ...]]:
+        padded = (None,) * order + tuple(tokens)
+        return [(padded[i : i + order], padded[i : i + order + 1]) for i in range(len(tokens))]
+
+    for tokens, label in zip(train, y[:rows], strict=True):
+        for counter, keys in zip(counts[label], zip(*steps(tokens), strict=True), strict=True):
+            counter.update(keys)
+
+    def by_dict() -> Array:
+        scores = [
+            [
+                sum(
+                    math.log((grams.get(gram, 0) + 1) / (contexts.get(context, 0) + vocabulary))
+                    for context, gram in keys
+                )
+                for contexts, grams in counts
+            ]
+            for keys in map(steps, test)
+        ]
+        return reference.softmax(np.log(model.class_prior_) + scores)
+
+    return {OURS: lambda: model.predict_proba(test), "dict": by_dict}
+
+
+def deciding(rule: str, rows: int, columns: int, classes: int) -> Calls:
+    X, y = data.gaussian(max(rows, 5000), columns, classes)
+    bare = bf.GaussianNB().fit(X, y)
+    loss = np.random.default_rng(0).uniform(1, 5, (classes, classes)) * (1 - np.eye(classes))
+    wrapper = {
+        "MinimumRisk": partial(bf.MinimumRiskClassifier, loss=loss),
+        "NeymanPearson": bf.NeymanPearsonClassifier,
+        "Minimax": bf.MinimaxClassifier,
+        "Calibrated": bf.CalibratedClassifier,
+    }[rule](FrozenEstimator(bare)).fit(X[:5000], y[:5000])
+    call, batch = wrapper.predict_proba if rule == "Calibrated" else wrapper.predict, X[:rows]
+    return {OURS: lambda: call(batch), BARE: lambda: bare.predict_proba(batch)}
+
+
+def calibrated(rows: int, columns: int, classes: int) -> Calls:
+    X, y = data.gaussian(max(rows, 5000), columns, classes)
+    ours = bf.CalibratedClassifier(bf.GaussianNB()).fit(X[:5000], y[:5000])
+    theirs, batch = CalibratedClassifierCV(sklearn_model("GaussianNB")).fit(X[:5000], y[:5000]), X[:rows]
+    return {OURS: lambda: ours.predict_proba(batch), SKLEARN: lambda: theirs.predict_proba(batch)}
+
+
+def operating_points(rows: int) -> Calls:
+    y, scores = data.scored(rows)
+
+    def all_four() -> tuple[Any, ...]:
+        sweep = bf.metrics.sweep(y, scores)
+        return sweep.at_fpr(0.01), sweep.at_tpr(0.9), sweep.min_cost(1, 8), sweep.minimax()
+
+    return {OURS: all_four, SKLEARN: lambda: sklearn.metrics.roc_curve(y, scores)}
+
+
 DENSE = "rows, columns, classes"
-DENSE_SHAPES = [(500_000, 4, 2), (300_000, 8, 5), (200_000, 32, 10), (30_000, 32, 100), (20_000, 256, 2), (20_000, 256, 10), (5_000, 500, 100)]
+DENSE_SHAPES = [
+    (500_000, 4, 2),
+    (300_000, 8, 5),
+    (200_000, 32, 10),
+    (30_000, 32, 100),
+    (20_000, 256, 2),
+    (20_000, 256, 10),
+    (5_000, 500, 100),
+]
 QDA_SHAPES = [(500_000, 4, 2), (300_000, 8, 5), (200_000, 32, 10), (30_000, 32, 100)]
 WIDE_QDA_SHAPES = [(20_000, 256, 2), (20_000, 256, 10)]
 CATEGORY_SHAPES = [(300_000, 8, 2), (100_000, 32, 10), (30_000, 32, 100), (20_000, 256, 5)]
 SPARSE = "rows, vocabulary, words a row, classes"
-SPARSE_SHAPES = [(300_000, 10_000, 15, 2), (100_000, 50_000, 130, 2), (100_000, 20_000, 60, 5), (80_000, 50_000, 130, 20), (20_000, 20_000, 100, 100)]
+SPARSE_SHAPES = [
+    (300_000, 10_000, 15, 2),
+    (100_000, 50_000, 130, 2),
+    (100_000, 20_000, 60, 5),
+    (80_000, 50_000, 130, 20),
+    (20_000, 20_000, 100, 100),
+]
 READS = "reads, length, order, classes"
-READ_SHAPES = [(100_000, 150, 1, 2), (100_000, 150, 2, 5), (100_000, 100, 3, 10), (50_000, 250, 4, 3), (100_000, 150, 5, 4)]
+READ_SHAPES = [
+    (100_000, 150, 1, 2),
+    (100_000, 150, 2, 5),
+    (100_000, 100, 3, 10),
+    (50_000, 250, 4, 3),
+    (100_000, 150, 5, 4),
+]
 SCORE_SHAPES = [(1_000,), (10_000,), (100_000,), (1_000_000,), (10_000_000,)]
 
 LDA, QDA = "LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"
@@ -124,7 +230,15 @@ CATEGORIES = (DENSE, CATEGORY_SHAPES, data.categories)
 
 def _model_jobs() -> list[Job]:
     jobs = [
-        Job(f"{label}.predict_proba", axes, shapes, partial(scoring, name, make), target, same_result=name != "NearestCentroid")
+        Job(
+            f"{label}.predict_proba",
+            axes,
+            shapes,
+            partial(scoring, name, make),
+            target,
+            (SKLEARN, REFERENCE),
+            same_result=name != "NearestCentroid",
+        )
         for label, name, (axes, shapes, make), target in [
             ("GaussianNB", "GaussianNB", GAUSSIAN, 25),
             ("QDA", QDA, (DENSE, QDA_SHAPES, data.gaussian), 10),
@@ -153,18 +267,65 @@ def _model_jobs() -> list[Job]:
 
 
 def _metric_jobs() -> list[Job]:
-    targets = {"roc_auc_score": 20, "roc_curve": 10, "precision_recall_curve": 10, "average_precision_score": 15, "confusion_matrix": 10}
+    targets = {
+        "roc_auc_score": 20,
+        "roc_curve": 10,
+        "precision_recall_curve": 10,
+        "average_precision_score": 15,
+        "confusion_matrix": 10,
+    }
     return [
-        Job(f"{name}{suffix}", "scores", SCORE_SHAPES[:-1] if suffix else SCORE_SHAPES, partial(ranking, name, strings=bool(suffix)), target)
+        Job(
+            f"{name}{suffix}",
+            "scores",
+            SCORE_SHAPES[:-1] if suffix else SCORE_SHAPES,
+            partial(ranking, name, strings=bool(suffix)),
+            target,
+            (SKLEARN, REFERENCE) if name == "roc_auc_score" else (SKLEARN,),
+        )
         for name, target in targets.items()
         for suffix in ("", "_string_labels")
     ]
 
 
+def _decision_jobs() -> list[Job]:
+    batches = [(500_000, 4, 2), (100_000, 32, 2), (200_000, 8, 5), (50_000, 32, 10), (10_000, 256, 10)]
+    one_row = [(1, columns, classes) for _, columns, classes in batches]
+    jobs = [
+        Job(
+            f"{rule}{suffix}",
+            DENSE,
+            [shape for shape in shapes if rule != "NeymanPearson" or shape[2] == 2],
+            partial(deciding, rule),
+            target,
+            (BARE,),
+            same_result=False,
+        )
+        for rule in ("MinimumRisk", "NeymanPearson", "Minimax", "Calibrated")
+        for suffix, shapes, target in [(".batch", batches, 1 / 1.3), (".one_row", one_row, 1 / 2)]
+    ]
+    return [
+        *jobs,
+        Job("Calibrated.predict_proba", DENSE, batches, calibrated, 20, same_result=False),
+        Job("Calibrated.predict_proba_one_row", DENSE, one_row, calibrated, 100, same_result=False),
+        Job("sweep", "scores", [(1_000_000,)], operating_points, 10, same_result=False),
+    ]
+
+
 JOBS = [
     *_model_jobs(),
-    Job("Markov.predict_proba", READS, READ_SHAPES, markov_scoring, 25, REFERENCE),
-    Job("Markov.predict_proba_strings", READS, READ_SHAPES, partial(markov_scoring, strings=True), 25, REFERENCE),
-    Job("Markov.fit", READS, READ_SHAPES, markov_fitting, 20, REFERENCE, same_result=False),
+    Job("Markov.predict_proba", READS, READ_SHAPES, markov_scoring, 25, (REFERENCE,)),
+    Job("Markov.predict_proba_strings", READS, READ_SHAPES, partial(markov_scoring, strings=True), 25, (REFERENCE,)),
+    Job("Markov.fit", READS, READ_SHAPES, markov_fitting, 20, (REFERENCE,), same_result=False),
+    Job("Markov.one_read", "length, order, classes", [(150, 1, 2), (150, 1, 5)], markov_read, 200, ("hmmlearn",)),
+    Job(
+        "Markov.tokens",
+        "lists, length, vocabulary, order, classes",
+        [(5000, 50, 17, 1, 2), (5000, 50, 1000, 2, 5), (5000, 100, 100_000, 1, 3), (5000, 100, 100_000, 3, 2)],
+        markov_tokens,
+        10,
+        ("dict",),
+    ),
     *_metric_jobs(),
+    *_decision_jobs(),
 ]

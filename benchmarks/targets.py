@@ -32,7 +32,7 @@ def _best_of_round(call: Callable[[], Any]) -> float:
 def measure(job: Job, shape: tuple[int, ...]) -> tuple[float, float]:
     """The best seconds of bayesfast and of the peer, timed in turns once their results are seen to agree."""
     calls = job.prepare(*shape)
-    ours, peer = calls[OURS], calls[job.peer]
+    ours, peer = calls[OURS], calls[job.peers[0]]
     if job.same_result:
         results = [result if isinstance(result, tuple) else (result,) for result in (ours(), peer())]
         for got, expected in zip(*results, strict=True):
@@ -46,7 +46,8 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", default="", help="run only the jobs whose names match")
     parser.add_argument("--shapes", action="store_true", help="also print each shape's times")
     arguments = parser.parse_args()
-    print(f"Instruction set: {bf.runtime_info()['isa']}\n\n| Job | Peer | Speed-up | Range | Target |\n|---|---|---|---|---|")
+    print(f"Instruction set: {bf.runtime_info()['isa']}\n")
+    print("| Job | Peer | Speed-up | Range | Target |\n|---|---|---|---|---|")
     with bf.threads(1), threadpool_limits(1):
         for job in JOBS:
             if not re.search(arguments.pattern, job.name):
@@ -55,7 +56,14 @@ def main() -> None:
             ratios = [peer / ours for ours, peer in times]
             mean = statistics.geometric_mean(ratios)
             verdict = "" if mean >= job.target else " (missed)"
-            print(f"| {job.name} | {job.peer} | {mean:.3g} | {min(ratios):.3g} to {max(ratios):.3g} | {job.target:g}{verdict} |", flush=True)
+            cells = [
+                job.name,
+                job.peers[0],
+                f"{mean:.3g}",
+                f"{min(ratios):.3g} to {max(ratios):.3g}",
+                f"{job.target:.3g}{verdict}",
+            ]
+            print("|", " | ".join(cells), "|", flush=True)
             for shape, (ours, peer) in zip(job.shapes, times, strict=True) if arguments.shapes else ():
                 print(f"|   {shape} | {peer * 1e3:.4g} ms | {peer / ours:.3g} | {ours * 1e3:.4g} ms | |")
 

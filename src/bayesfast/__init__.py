@@ -10,14 +10,29 @@ from bayesfast import _kernels
 from bayesfast._threads import get_num_threads, set_num_threads, threads
 
 if TYPE_CHECKING:
-    from bayesfast import discriminant_analysis, metrics, naive_bayes, neighbors, reference
+    from bayesfast import decision, discriminant_analysis, io, markov, metrics, naive_bayes, neighbors, reference
+    from bayesfast.decision import (
+        CalibratedClassifier,
+        MinimaxClassifier,
+        MinimumRiskClassifier,
+        NeymanPearsonClassifier,
+        evaluate,
+    )
     from bayesfast.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
     from bayesfast.markov import MarkovClassifier
     from bayesfast.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
     from bayesfast.neighbors import NearestCentroid
 
 _NAMES_BY_MODULE = {
+    "decision": [
+        "CalibratedClassifier",
+        "MinimaxClassifier",
+        "MinimumRiskClassifier",
+        "NeymanPearsonClassifier",
+        "evaluate",
+    ],
     "discriminant_analysis": ["LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"],
+    "io": [],
     "markov": ["MarkovClassifier"],
     "metrics": [],
     "naive_bayes": ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB"],
@@ -27,16 +42,24 @@ _NAMES_BY_MODULE = {
 
 __all__ = [
     "BernoulliNB",
+    "CalibratedClassifier",
     "CategoricalNB",
     "ComplementNB",
     "GaussianNB",
     "LinearDiscriminantAnalysis",
     "MarkovClassifier",
+    "MinimaxClassifier",
+    "MinimumRiskClassifier",
     "MultinomialNB",
     "NearestCentroid",
+    "NeymanPearsonClassifier",
     "QuadraticDiscriminantAnalysis",
+    "decision",
     "discriminant_analysis",
+    "evaluate",
     "get_num_threads",
+    "io",
+    "markov",
     "metrics",
     "naive_bayes",
     "neighbors",

@@ -114,7 +114,9 @@ class MarkovClassifier(BayesClassifier[Grams]):
         return predictor.reader.read(X).through_kernel(per_symbol)
 
     @classmethod
-    def from_parameters(cls, initial: Data, transitions: Data, priors: Data, alphabet: Data, classes: Data = None) -> Self:
+    def from_parameters(
+        cls, initial: Data, transitions: Data, priors: Data, alphabet: Data, classes: Data = None
+    ) -> Self:
         """A first-order model with known probabilities, ready to score.
 
         Parameters
@@ -134,7 +136,9 @@ class MarkovClassifier(BayesClassifier[Grams]):
         def build(model: Self, order: Codes, sorted_priors: Floats) -> Attributes:
             size = len(symbols)
             first = _distributions(initial, "initial", (len(order), size))[order].T
-            following = _distributions(transitions, "transitions", (len(order), size, size))[order].reshape(len(order), -1).T
+            following = (
+                _distributions(transitions, "transitions", (len(order), size, size))[order].reshape(len(order), -1).T
+            )
             trie, codes = Trie(1), np.arange(size, dtype=np.int32)
             singles = trie.extend(np.full(size, ROOT, np.int32), codes)[0]
             openings = trie.extend(np.full(size, START, np.int32), codes)[0]
@@ -167,9 +171,13 @@ class MarkovClassifier(BayesClassifier[Grams]):
         The base is 1 / A or, when interpolating, the symbol's probability after the shorter context.
         """
         weight, trie, size = statistics.weight, statistics.trie, len(statistics.alphabet)
-        priors = weight / weight.sum() if self.priors is None else normalised(read_priors(self.priors, known["classes_"]))
+        priors = (
+            weight / weight.sum() if self.priors is None else normalised(read_priors(self.priors, known["classes_"]))
+        )
         if not size:
-            raise TooLittleData("The training sequences hold no symbols. Add some that are not empty, or set the alphabet.")
+            raise TooLittleData(
+                "The training sequences hold no symbols. Add some that are not empty, or set the alphabet."
+            )
         counts, totals = trie.totals(statistics.counts)
         totals += (mass := self.alpha * size)
         if not np.isfinite(totals[ROOT]).all():
@@ -184,7 +192,9 @@ class MarkovClassifier(BayesClassifier[Grams]):
         for level in range(1, trie.order + 2):
             grams = np.flatnonzero(depth == level)
             contexts, base = parent[grams], probabilities.take(shorter[grams], axis=0) if interpolated else 1 / size
-            probabilities[grams] = counts.take(grams, axis=0) / totals.take(contexts, axis=0) + escapes.take(contexts, axis=0) * base
+            probabilities[grams] = (
+                counts.take(grams, axis=0) / totals.take(contexts, axis=0) + escapes.take(contexts, axis=0) * base
+            )
         chains = _chains(statistics.alphabet, trie, probabilities, escapes, interpolated=interpolated)
         return chains | {"class_count_": weight, "class_prior_": priors}
 

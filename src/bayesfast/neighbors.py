@@ -61,22 +61,28 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
     }
     _fits_sparse = _scores_sparse = _keeps_object_labels = True
 
-    def __init__(self, metric: str = "euclidean", *, shrink_threshold: float | None = None, priors: Data = "uniform") -> None:
+    def __init__(
+        self, metric: str = "euclidean", *, shrink_threshold: float | None = None, priors: Data = "uniform"
+    ) -> None:
         self.metric = metric
         self.shrink_threshold = shrink_threshold
         self.priors = priors
 
-    decision_function = _euclidean_only(DiscriminantClassifier.decision_function)  # type: ignore[assignment]
-    mahalanobis = _euclidean_only(DiscriminantClassifier.mahalanobis)  # type: ignore[assignment]
-    predict_proba = _euclidean_only(DiscriminantClassifier.predict_proba)  # type: ignore[assignment]
-    predict_log_proba = _euclidean_only(DiscriminantClassifier.predict_log_proba)  # type: ignore[assignment]
-    predict_joint_log_proba = _euclidean_only(DiscriminantClassifier.predict_joint_log_proba)  # type: ignore[assignment]
+    decision_function = _euclidean_only(DiscriminantClassifier.decision_function)
+    mahalanobis = _euclidean_only(DiscriminantClassifier.mahalanobis)
+    predict_proba = _euclidean_only(DiscriminantClassifier.predict_proba)
+    predict_log_proba = _euclidean_only(DiscriminantClassifier.predict_log_proba)
+    predict_joint_log_proba = _euclidean_only(DiscriminantClassifier.predict_joint_log_proba)
 
     def _why_no_density(self) -> str | None:
         return "metric='manhattan' gives labels only. Use metric='euclidean'." if self.metric == "manhattan" else None
 
     def _why_not_mergeable(self) -> str | None:
-        return "the medians of metric='manhattan' need all the rows at once. Call fit." if self.metric == "manhattan" else None
+        return (
+            "the medians of metric='manhattan' need all the rows at once. Call fit."
+            if self.metric == "manhattan"
+            else None
+        )
 
     def _collect(self, sample: Sample[Table]) -> Moments:
         return MomentsWithMedians.of(sample) if self.metric == "manhattan" else Moments.of(sample)
@@ -92,7 +98,9 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
             raise TooLittleData("The number of classes has to be greater than one, but y has 1 class.")
         statistics.require_measurable(every_column=False)
         if not statistics.overall_variance().any():
-            raise TooLittleData("All features have zero variance, so no centroid is nearer than another. Add rows that differ.")
+            raise TooLittleData(
+                "All features have zero variance, so no centroid is nearer than another. Add rows that differ."
+            )
 
         overall, gaps = statistics.between_classes()
         centroids, variance = statistics.mean, statistics.variance
@@ -102,7 +110,10 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
         freedom = weight.sum() - seen.sum()
         deviation = np.sqrt((weight / freedom) @ variance) if freedom > 0 else np.zeros(variance.shape[1])
         if not deviation.all():
-            message = "self.within_class_std_dev_ has at least 1 zero standard deviation: a column is constant in every class."
+            message = (
+                "self.within_class_std_dev_ has at least 1 zero standard deviation: "
+                "a column is constant in every class."
+            )
             warnings.warn(message, UserWarning, stacklevel=4)
         relative_error = np.sqrt(np.maximum(1 / np.where(seen, weight, weight.sum()) - 1 / weight.sum(), 0))
         error = relative_error[:, None] * (deviation + np.median(deviation))
@@ -111,7 +122,12 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
         if self.shrink_threshold:
             deviations = np.sign(deviations) * np.maximum(np.abs(deviations) - self.shrink_threshold, 0)
             centroids = overall + np.sign(gaps) * np.maximum(np.abs(gaps) - self.shrink_threshold * error, 0)
-        return {"centroids_": centroids, "deviations_": deviations, "within_class_std_dev_": deviation, "class_prior_": priors}
+        return {
+            "centroids_": centroids,
+            "deviations_": deviations,
+            "within_class_std_dev_": deviation,
+            "class_prior_": priors,
+        }
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
         """log p(x, k) = log P(k) - (|x - μ_k|² / σ² + d log 2πσ²) / 2."""
@@ -122,8 +138,12 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
         if purpose == "posterior":
             # Distances are compared before they are scaled, which keeps exact ties exact.
             possible = np.where(priors > 0, possible, -np.inf)
-            if self.metric == "manhattan":  # a Laplace density with the same variance weighs distance against the priors
-                return Tables(scorers.manhattan(centroids, possible), (rescaling(log_of(priors), np.sqrt(2 / variance)),))
+            if (
+                self.metric == "manhattan"
+            ):  # a Laplace density with the same variance weighs distance against the priors
+                return Tables(
+                    scorers.manhattan(centroids, possible), (rescaling(log_of(priors), np.sqrt(2 / variance)),)
+                )
             centre = centroids[np.argmax(possible)]
             gaps = centroids - centre
             nearness = scorers.linear(gaps, possible - np.sum(gaps**2, axis=1) / 2, centre=centre, relative=True)
@@ -140,4 +160,8 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
             variance = variance.diagonal()
         if variance.shape not in ((), (n_features,)) or np.ptp(variance) != 0 or not 0 < variance.min() < np.inf:
             raise ValueError("NearestCentroid has one variance for all classes and columns: give a positive number.")
-        return {"centroids_": means, "within_class_std_dev_": np.full(n_features, np.sqrt(variance)), "class_prior_": priors}
+        return {
+            "centroids_": means,
+            "within_class_std_dev_": np.full(n_features, np.sqrt(variance)),
+            "class_prior_": priors,
+        }

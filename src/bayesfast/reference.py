@@ -35,7 +35,9 @@ def softmax(scores: Floats) -> Floats:
 
 def gaussian_diagonal(X: Array, means: Floats, variances: Floats, priors: Floats) -> Floats:
     """Independent normal columns."""
-    distances = np.stack([np.square(X - mean) @ (1 / variance) for mean, variance in zip(means, variances, strict=True)], axis=1)
+    distances = np.stack(
+        [np.square(X - mean) @ (1 / variance) for mean, variance in zip(means, variances, strict=True)], axis=1
+    )
     return np.asarray(np.log(priors) - (distances + (np.log(variances) + _LOG_TWO_PI).sum(axis=1)) / 2)
 
 
@@ -64,7 +66,9 @@ def multinomial(X: Any, log_probabilities: Floats, priors: Floats) -> Floats:
 def bernoulli(X: Any, log_probabilities: Floats, priors: Floats, threshold: float = 0.0) -> Floats:
     """Columns that are present when above the threshold, dense or sparse."""
     log_absent = np.log(-np.expm1(log_probabilities))
-    return multinomial((threshold < X).astype(np.float64), log_probabilities - log_absent, priors) + log_absent.sum(axis=1)
+    return multinomial((threshold < X).astype(np.float64), log_probabilities - log_absent, priors) + log_absent.sum(
+        axis=1
+    )
 
 
 def categorical(X: Array, log_probabilities: Sequence[Floats], priors: Floats) -> Floats:
@@ -111,7 +115,7 @@ def _table_rows(sequences: Encoded, n_symbols: int, order: int) -> Array:
     """
     codes, lengths = sequences
     firsts = _first_rows(n_symbols, order)
-    rows = codes.astype(np.int32 if 2 * firsts[-1] < 2**31 else np.int64)
+    rows: Array = codes.astype(np.int32 if 2 * firsts[-1] < 2**31 else np.int64)
     spelled = rows.copy()
     for back in range(1, order + 1):
         spelled *= n_symbols
@@ -148,7 +152,7 @@ def markov_fit(
     size = 2 * firsts[-1] + 1
     cells = _table_rows(sequences, n_symbols, order) + np.repeat(classes * size, sequences.lengths)
     amounts = None if weights is None else np.repeat(weights, sequences.lengths)
-    counts = np.bincount(cells, amounts, n_classes * size).reshape(n_classes, size).astype(np.float64)
+    counts: Floats = np.bincount(cells, amounts, n_classes * size).reshape(n_classes, size).astype(np.float64)
     anywhere, opening = (np.split(block, firsts[1:-1], axis=1) for block in np.split(counts[:, :-1], 2, axis=1))
     for level in reversed(range(order)):
         anywhere[level] += opening[level] + anywhere[level + 1].reshape(n_classes, n_symbols, -1).sum(axis=1)

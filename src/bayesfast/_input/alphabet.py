@@ -39,10 +39,14 @@ class Alphabet:
             alphabet = alphabet.decode("latin-1")
         if isinstance(alphabet, str) and alphabet.lower() in _NAMED:
             return cls(cls.of(_NAMED[alphabet.lower()]).symbols, alphabet.lower())
-        if (size := alphabet if isinstance(alphabet, numbers.Integral) else len(alphabet)) > MAX_SYMBOLS:
-            raise ValueError(f"An alphabet of {size} symbols is above the limit of {MAX_SYMBOLS}. Let fit learn those in use.")
+        if (size := int(alphabet) if isinstance(alphabet, numbers.Integral) else len(alphabet)) > MAX_SYMBOLS:
+            raise ValueError(
+                f"An alphabet of {size} symbols is above the limit of {MAX_SYMBOLS}. Let fit learn those in use."
+            )
         result = cls(np.arange(size, dtype=np.int64)) if isinstance(alphabet, numbers.Integral) else cls.of(alphabet)
-        if not len(result) or (not isinstance(alphabet, numbers.Integral) and len(set(result.symbols.tolist())) < len(result)):
+        if not len(result) or (
+            not isinstance(alphabet, numbers.Integral) and len(set(result.symbols.tolist())) < len(result)
+        ):
             raise ValueError(f"alphabet must list one or more symbols, each once; got {show_labels(result.symbols)}.")
         return result
 
@@ -72,7 +76,11 @@ class Alphabet:
         """Integers are the symbols of an integer alphabet, and positions in any other."""
         characters = {ord(symbol): code for symbol, code in self.index.items() if len(symbol) == 1}
         codes = np.arange(len(self))
-        maps = [(list(characters), list(characters.values())), (codes if self.is_text else self.symbols, codes), (codes, codes)]
+        maps = [
+            (list(characters), list(characters.values())),
+            (codes if self.is_text else self.symbols, codes),
+            (codes, codes),
+        ]
         return Coder(len(self), [(values, new_codes[np.asarray(old, np.intp)]) for values, old in maps])
 
     def complement_coder(self) -> Coder:
@@ -81,7 +89,8 @@ class Alphabet:
             if set(pairs) <= set(symbols) <= {*pairs, "N", "n"}:
                 return self._coder(np.array([self.index[pairs.get(symbol, symbol)] for symbol in symbols]))
         raise ValueError(
-            f"both_strands=True needs the bases A, C, G and T, but the alphabet {show_labels(symbols)} has no complement. "
+            "both_strands=True needs the bases A, C, G and T, "
+            f"but the alphabet {show_labels(symbols)} has no complement. "
             "Set alphabet='dna'."
         )
 

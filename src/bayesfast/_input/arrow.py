@@ -24,8 +24,8 @@ class Part(NamedTuple):
 
 def sliced(values: Array, starts: Array, stops: Array, meaning: str, size: int) -> Part:
     def batch(rows: slice, first: int, tally: Array) -> Batch:
-        bounds = (np.require(ends[rows], np.int64, "A") for ends in (starts, stops))
-        return spans.from_slices(values, *bounds, meaning, first, tally)
+        low, high = (np.require(ends[rows], np.int64, "A") for ends in (starts, stops))
+        return spans.from_slices(values, low, high, meaning, first, tally)
 
     return Part(len(starts), size, batch)
 
@@ -47,7 +47,11 @@ def _part(chunk: Chunk) -> Part | None:
         sizes = chunk.buffer(chunk.n_buffers - 1, "i8", chunk.n_buffers - 3)
         buffers = tuple(chunk.buffer(2 + i, "u1", size) for i, size in enumerate(sizes))
         size = int(views.view("i4")[:, 0].sum())
-        return Part(chunk.length, size, lambda rows, first, tally: spans.from_views(views[rows], buffers, layout == "vu", first, tally))
+        return Part(
+            chunk.length,
+            size,
+            lambda rows, first, tally: spans.from_views(views[rows], buffers, layout == "vu", first, tally),
+        )
     if layout not in _OFFSETS:
         return None
     offsets = chunk.buffer(1, _OFFSETS[layout], end + 1)[chunk.offset :]
@@ -55,7 +59,10 @@ def _part(chunk: Chunk) -> Part | None:
         (child,) = chunk.children
         if child.format not in _INTEGERS or child.dictionary is not None or null_mask(child) is not None:
             return None
-        values, meaning = child.buffer(1, _INTEGERS[child.format], child.offset + child.length)[child.offset :], "integers"
+        values, meaning = (
+            child.buffer(1, _INTEGERS[child.format], child.offset + child.length)[child.offset :],
+            "integers",
+        )
     else:
         values, meaning = chunk.buffer(2, "u1", int(offsets[-1])), "utf8" if layout in "uU" else "characters"
     return sliced(values, offsets[:-1], offsets[1:], meaning, int(offsets[-1] - offsets[0]))

@@ -51,7 +51,9 @@ def _distinct_values(y: Data, name: str, warn: bool) -> tuple[Codes, Array]:
         import polars
 
         if y.dtype in (polars.String, polars.Categorical, polars.Enum):
-            codes, firsts = factorize(y.cast(polars.Categorical if y.dtype == polars.String else y.dtype).to_physical().to_numpy())
+            codes, firsts = factorize(
+                y.cast(polars.Categorical if y.dtype == polars.String else y.dtype).to_physical().to_numpy()
+            )
             return codes, y.gather(firsts).to_numpy()
     array = as_column(y, name, warn=warn)
     if array.dtype.kind == "T":
@@ -67,7 +69,9 @@ def _plain_labels(values: Array, codes: Codes, name: str) -> Array:
     """Refuse what cannot be a class, and give objects their natural dtype unless they are strings."""
 
     def refuse(position: int, problem: str) -> ValueError:
-        return ValueError(problem.format(where=f"{name} has {values[position]!r} in row {np.argmax(codes == position)}"))
+        return ValueError(
+            problem.format(where=f"{name} has {values[position]!r} in row {np.argmax(codes == position)}")
+        )
 
     if values.dtype.kind == "S" or (values.dtype == object and len(values) and isinstance(values[0], bytes)):
         raise TypeError(f"Support for labels represented as bytes is not supported. Decode {name} to strings.")
@@ -76,7 +80,9 @@ def _plain_labels(values: Array, codes: Codes, name: str) -> Array:
         is_text = [isinstance(value, str) for value in values]
         for position, value in enumerate(values):
             if not is_text[position] and not (isinstance(value, numbers.Real | np.bool_) and value == value):
-                raise refuse(position, missing if _is_missing(value) else "Unknown label type: {where}. Use numbers or strings.")
+                raise refuse(
+                    position, missing if _is_missing(value) else "Unknown label type: {where}. Use numbers or strings."
+                )
         if any(is_text) and not all(is_text):
             raise refuse(is_text.index(False), "Mix of label input types (string and number): {where}. Use one type.")
         if not any(is_text):
@@ -143,7 +149,7 @@ def read_weights(sample_weight: Data, n_rows: int, *, allow_all_zero: bool = Fal
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
     try:
-        weights = np.require(as_column(sample_weight, "sample_weight"), np.float64, "CAE")
+        weights = np.require(as_column(sample_weight, "sample_weight"), np.float64, ("C", "A", "E"))
     except TypeError as error:
         raise ValueError(f"sample_weight must hold one number for each row: {error}") from error
     require_same_length(**{"the data": n_rows, "sample_weight": len(weights)})

@@ -15,7 +15,8 @@ def read_priors(priors: Data, classes: Array, *, subject: str = "priors") -> Flo
     if isinstance(priors, Mapping):
         if set(priors) != set(labels):
             raise ValueError(
-                f"The priors name {show_labels(list(priors))}, but the classes are {show_labels(labels)}. Give one for each."
+                f"The priors name {show_labels(list(priors))}, but the classes are {show_labels(labels)}. "
+                "Give one for each."
             )
         priors = [priors[label] for label in labels]
     try:

@@ -63,7 +63,9 @@ def _refuse_non_sequences(X: Data) -> None:
     if isinstance(X, str | bytes):
         raise ValueError(f"X is a single string ({X!r:.40}), but a list of them is expected. Wrap it: [X].")
     if hasattr(X, "tocsr") or isinstance(X, dict | set | frozenset) or not hasattr(X, "__iter__"):
-        raise TypeError(f"X must be a list, an array or a column, with one entry for each row; got a {type(X).__name__}.")
+        raise TypeError(
+            f"X must be a list, an array or a column, with one entry for each row; got a {type(X).__name__}."
+        )
 
 
 def _out_of_frame(frame: Data) -> Data:
@@ -81,8 +83,10 @@ def _array_part(array: Array) -> Part | None:
     unit = np.dtype(np.uint32 if array.dtype.kind == "U" else np.uint8)
 
     def batch(rows: slice, first: int, tally: Array) -> batches.Batch:
-        values = np.require(array[rows], array.dtype.newbyteorder("="), "CA" if is_text else "A")
-        return spans.from_matrix(values.view(unit).reshape(len(values), -1) if is_text else values, is_text, first, tally)
+        values = np.require(array[rows], array.dtype.newbyteorder("="), ("C", "A") if is_text else ("A",))
+        return spans.from_matrix(
+            values.view(unit).reshape(len(values), -1) if is_text else values, is_text, first, tally
+        )
 
     return Part(len(array), array.nbytes // unit.itemsize if is_text else array.size, batch)
 
@@ -109,7 +113,7 @@ def source_of(X: Data) -> "list[Part] | Sequences | list[Any] | tuple[Any, ...] 
     if hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__"):
         if (parts := arrow_parts(X)) is not None:
             return _Parts(parts)
-        return X.to_pylist() if hasattr(X, "to_pylist") else X.to_list()  # type: ignore[no-any-return]
+        return X.to_pylist() if hasattr(X, "to_pylist") else X.to_list()
     return list(X)
 
 
@@ -131,7 +135,9 @@ class SequenceRows:
             codes = source.codes
             if not alphabet.equals(source._alphabet):
                 codes = np.append(alphabet.codes_of(source._alphabet), len(alphabet)).astype(np.int32)[codes]
-            self._parts = _Parts([sliced(codes, source.starts, source.stops, "codes", int(source.stops.sum() - source.starts.sum()))])
+            self._parts = _Parts(
+                [sliced(codes, source.starts, source.stops, "codes", int(source.stops.sum() - source.starts.sum()))]
+            )
         if self._parts is None:
             self.n_rows = len(source)
             some = source[:: self.n_rows // _SIZE_SAMPLE + 1]
@@ -161,7 +167,9 @@ class SequenceRows:
         pieces = []
         for number in range(bisect.bisect_right(self._firsts, start) - 1, bisect.bisect_left(self._firsts, stop)):
             first = self._firsts[number]
-            pieces.append(self._parts[number].batch(slice(max(start - first, 0), stop - first), max(start, first), tally))
+            pieces.append(
+                self._parts[number].batch(slice(max(start - first, 0), stop - first), max(start, first), tally)
+            )
         return spans.joined(pieces)
 
     def unknown_symbols(self, blocks: list[tuple[int, int]], longest: int = 2**62) -> Counter[Any]:
@@ -181,7 +189,9 @@ class SequenceRows:
             found.update(integers)
         return found
 
-    def encoded_blocks(self, blocks: list[tuple[int, int]], *, keep_codes: bool = True) -> Iterator[tuple[Any, Array, Array]]:
+    def encoded_blocks(
+        self, blocks: list[tuple[int, int]], *, keep_codes: bool = True
+    ) -> Iterator[tuple[Any, Array, Array]]:
         """(codes, lengths, known symbols) for each block."""
         return (_kernels.sequences.encode(self.rows(*block), self.alphabet.coder, keep_codes) for block in blocks)
 
@@ -198,7 +208,8 @@ class SequenceRows:
         except spans.NotASequence as error:
             row, value = error.args
             raise ValueError(
-                f"Row {row} of X is {value!r:.40}, which is null or not a sequence. Each row must be a string, a list of "
+                f"Row {row} of X is {value!r:.40}, which is null or not a sequence. Each row must be a string, "
+                "a list of "
                 "tokens or an array of integers; use '' for an empty one."
             ) from None
         except spans.NotASymbol as error:
@@ -209,9 +220,13 @@ class SequenceRows:
             ) from None
         except batches.BadRow as error:
             row = error.args[0]
-            negative = [value for value in self.unknown_symbols([(row, row + 1)]) if isinstance(value, int) and value < 0]
+            negative = [
+                value for value in self.unknown_symbols([(row, row + 1)]) if isinstance(value, int) and value < 0
+            ]
             if negative:
-                raise ValueError(f"Row {row} of X holds the negative code {negative[0]}. Codes start at 0; remove any padding.") from None
+                raise ValueError(
+                    f"Row {row} of X holds the negative code {negative[0]}. Codes start at 0; remove any padding."
+                ) from None
             raise ValueError(f"Row {row} of X is impossible under every class. Fit with alpha > 0.") from None
         known, unknown = self.tally
         if unknown > known:
@@ -221,10 +236,14 @@ class SequenceRows:
     def _complain_of_unknown(self, known: int, unknown: int) -> None:
         commonest = self.unknown_symbols(self.blocks()).most_common(1)
         if commonest and isinstance(commonest[0][0], str) and not self.alphabet.is_text:
-            raise ValueError(f"X holds strings such as {commonest[0][0]!r}, but the model's symbols are integers. Pass integer codes.")
+            raise ValueError(
+                f"X holds strings such as {commonest[0][0]!r}, but the model's symbols are integers. "
+                "Pass integer codes."
+            )
         example = f", most often {commonest[0][0]!r}" if commonest else ""
         warnings.warn(
-            f"{unknown} of the {known + unknown} symbols in X are unknown to the model's alphabet{example}, and were skipped. "
+            f"{unknown} of the {known + unknown} symbols in X are unknown to the model's alphabet{example}, "
+            "and were skipped. "
             "Check the letter case, or set alphabet='dna' or 'protein', which ignore it.",
             UserWarning,
             stacklevel=5,

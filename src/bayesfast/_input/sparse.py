@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from bayesfast._kernels.batches import is_readable
 
@@ -41,18 +42,19 @@ def _require_indices(indices: Any, n_values: int, size: int, name: str, used: in
 
 def as_csr(matrix: Any) -> Any:
     """The matrix itself if kernels can read it in place, else a CSR copy that they can."""
-    if matrix.format == "csr" and all(map(_is_packed, (matrix.data, matrix.indices, matrix.indptr))):
-        if matrix.indices.dtype in (np.int32, np.int64) and matrix.indptr.dtype in (np.int32, np.int64):
-            return matrix
+    parts = (matrix.data, matrix.indices, matrix.indptr) if matrix.format == "csr" else ()
+    if parts and all(map(_is_packed, parts)) and all(part.dtype in (np.int32, np.int64) for part in parts[1:]):
+        return matrix
     if matrix.format in ("csr", "csc", "bsr", "coo"):
         require_well_formed(matrix)
     if matrix.dtype.kind == "c":
         raise ValueError("Complex data not supported. Pass the real part or the magnitude.")
-    from scipy.sparse import csr_array
-
     matrix = matrix.tocsr()
-    data = np.require(matrix.data, None if is_readable(matrix.data) else np.float64, "CA")
-    indices, indptr = (np.require(part, np.int32 if part.itemsize <= 4 else np.int64, "CA") for part in (matrix.indices, matrix.indptr))
+    data = np.require(matrix.data, matrix.dtype if is_readable(matrix.data) else np.float64, ("C", "A"))
+    indices, indptr = (
+        np.require(part, np.int32 if part.itemsize <= 4 else np.int64, ("C", "A"))
+        for part in (matrix.indices, matrix.indptr)
+    )
     return csr_array((data, indices, indptr), shape=matrix.shape)
 
 

@@ -46,7 +46,7 @@ class TableReader:
 
     def read(self, X: Data) -> "Table":
         names = _column_names(X)
-        if self.n_columns is not None and names != self.names or names and not _are_strings(names):
+        if (self.n_columns is not None and names != self.names) or (names and not _are_strings(names)):
             self._complain_of_names(X)
         values = _values_of(X, self)
         n_rows, n_columns = (len(values[0]), len(values)) if isinstance(values, tuple) else values.shape
@@ -114,14 +114,16 @@ def _frame_values(frame: Any) -> Array | tuple[Array, ...] | None:
 def _values_of(X: Data, reader: TableReader) -> Any:
     """X as a readable 2-D array, a tuple of readable columns or a CSR matrix."""
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     if isinstance(X, np.ndarray | list):
         array = np.asarray(X)
         if array.ndim == 2 and array.size and batches.is_readable(array):
             return array
     elif scipy.sparse.issparse(X):
         if not reader.accepts_sparse:
-            raise TypeError(f"Sparse data was passed for X, but dense data is required by {reader.model_name}. Call X.toarray().")
+            raise TypeError(
+                f"Sparse data was passed for X, but dense data is required by {reader.model_name}. Call X.toarray()."
+            )
         if X.ndim == 2 and min(X.shape):
             return as_csr(X)
     elif nw.dependencies.is_into_dataframe(X) and (values := _frame_values(X)) is not None:
@@ -211,9 +213,13 @@ class Table:
             row, column = locate(at)
             where = f"row {row}, column {self.reader.names[column] if self.reader.names else column!r}"
             if np.isnan(value):
-                raise ValueError(f"Input X contains NaN in {where}. {model} needs complete rows: impute it or drop the row.")
+                raise ValueError(
+                    f"Input X contains NaN in {where}. {model} needs complete rows: impute it or drop the row."
+                )
             if np.isinf(value):
-                raise ValueError(f"Input X contains infinity in {where}. {model} needs finite values: clip it or drop the row.")
+                raise ValueError(
+                    f"Input X contains infinity in {where}. {model} needs finite values: clip it or drop the row."
+                )
             raise ValueError(
                 f"Negative values in data passed to {model} (input X): {value} in {where}. "
                 "It models counts or codes; GaussianNB takes any numbers."

@@ -112,7 +112,7 @@ cdef class Scorer:
     cdef object quick(self, const Rows* rows, double cells, Rule rule, bint keep_single_precision):
         cdef Py_ssize_t bad_row
         cdef double cost = self.cost(rows.stop, cells)
-        if rows.stop == 0 or cost > QUICK_CALL or not self.reads(rows, rule):
+        if rows.stop == 0 or cost > QUICK_CALL or rule.plan.n_row_costs or not self.reads(rows, rule):
             return None
         cdef cnp.ndarray out = rule.new_output(rows.stop, keep_single_precision and rows.single_precision)
         return out if self.score_view(rows, rule, out, cost < SMALL_CALL, &bad_row) == OK else None

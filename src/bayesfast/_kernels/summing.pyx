@@ -244,7 +244,7 @@ cdef int add_with_grams(Labelled sample, Sums sums, Py_ssize_t n_grams, list arr
     cdef double* scratch = new_sums(held, (2 * TILE_SIZE,), 2 * TILE_SIZE)
     capacity = max(capacity, TILE)
     cdef Py_ssize_t[::1] places = np.empty(capacity, np.intp), ends = np.empty(n_grams, np.intp)
-    cdef Py_ssize_t start = sample.rows.start, count, r, group, first
+    cdef Py_ssize_t start = sample.rows.start, count, group, first
     sums.buffer, sums.buffer_stride, sums.places = new_sums(held, (capacity, width), stride), stride, &places[0]
     with nogil:
         while start < sample.rows.stop:

@@ -229,7 +229,7 @@ cdef class GivenScorer(Scorer):
         self.n_classes = self.n_features = self.n_outputs = n_classes
         self.cell_cost = 0.5
         self.bias = self.new_table(n_classes)
-        self.layouts = 1 << MATRIX
+        self.layouts = 1 << MATRIX | 1 << COLUMNS
 
     cdef Py_ssize_t scratch_size(self, const Rows* rows) noexcept nogil:
         return TILE_SIZE

@@ -132,10 +132,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
             repeats = len(codes) > len(declared)
             if not known:
                 known = {"classes_": self._own_labels(declared), "declared_with_repeats": repeats}
-            elif not np.array_equal(declared, np.sort(known["classes_"])) or repeats > known.get("declared_with_repeats", False):
+            elif not np.array_equal(declared, np.sort(known["classes_"])) or repeats > known.get(
+                "declared_with_repeats", False
+            ):
                 raise ValueError(
                     f"classes={show_labels(declared[codes])} is not the same as on last call to partial_fit, which had "
-                    f"{show_labels(known['classes_'])}. Leave it out or, to add classes, merge with a model that has them."
+                    f"{show_labels(known['classes_'])}. Leave it out or, to add classes, "
+                    "merge with a model that has them."
                 )
         elif not known:
             raise ValueError("classes must be passed on the first call to partial_fit.")
@@ -154,7 +157,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
             A fitted model of the same type, with the same parameters and columns.
         """
         if type(other) is not type(self):
-            raise TypeError(f"Cannot merge a {type(self).__name__} with a {type(other).__name__}. Use one kind of model.")
+            raise TypeError(
+                f"Cannot merge a {type(self).__name__} with a {type(other).__name__}. Use one kind of model."
+            )
         states = self._state(), other._state()
         mine, theirs = map(self._kept_from, states)
         settings = self.get_params() | mine, other.get_params() | theirs
@@ -164,9 +169,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
                 raise ValueError(f"Cannot merge models that differ in {name}: {values[0]!r:.80} and {values[1]!r:.80}.")
         classes = union_of(mine["classes_"], theirs["classes_"])
         first, second = (
-            state.statistics.expanded(positions_in(classes, state.attributes["classes_"]), len(classes)) for state in states
+            state.statistics.expanded(positions_in(classes, state.attributes["classes_"]), len(classes))
+            for state in states
         )
-        known = mine | {"classes_": classes, "single_precision": mine["single_precision"] and theirs["single_precision"]}
+        known = mine | {
+            "classes_": classes,
+            "single_precision": mine["single_precision"] and theirs["single_precision"],
+        }
         merged: Self = clone(self)
         return merged._publish(merged._state_from(first.merge(second), known))
 
@@ -181,9 +190,15 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         fitted = self._usable_state()
         values = normalised(read_priors(priors, fitted.attributes["classes_"]))
         if not values[np.broadcast_to(fitted.attributes.get("has_rows", True), values.shape)].any():
-            raise ValueError("These priors allow only classes that have had no rows. Give another class a positive prior.")
+            raise ValueError(
+                "These priors allow only classes that have had no rows. Give another class a positive prior."
+            )
         model: Self = clone(self).set_params(**{self._prior_parameter: values.tolist()})
         return model._publish(model._reprioritised(fitted, values))
+
+    def _priors(self) -> Floats:
+        """The priors that the posterior assumes."""
+        return normalised(np.asarray(self._usable_state().attributes[self._prior_attribute], np.float64))
 
     def _reprioritised(self, fitted: Fitted, priors: Floats) -> Fitted:
         return self._assigned(fitted, self._prior_attribute, priors)
@@ -229,7 +244,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
     def _kept_from(self, fitted: Fitted) -> Attributes:
         if fitted.statistics is None:
             raise ValueError(
-                f"This {type(self).__name__} was made from parameters, so it has no statistics to add to. Call fit instead."
+                f"This {type(self).__name__} was made from parameters, so it has no statistics to add to. "
+                "Call fit instead."
             )
         names = (*_ABOUT_THE_INPUT, *self._lasting_attributes)
         return {name: fitted.attributes[name] for name in names if name in fitted.attributes}
@@ -250,7 +266,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         if pack and fitted.shortfall is None:
             self._pack(fitted, "posterior")
         single = self._single_precision_attributes if fitted.attributes.get("single_precision") else ()
-        shown = {name: read_only(value, name in single) for name, value in fitted.attributes.items() if _is_fitted_name(name)}
+        shown = {
+            name: read_only(value, name in single) for name, value in fitted.attributes.items() if _is_fitted_name(name)
+        }
         outdated = [name for name in self._fitted.attributes if name not in shown]
         self.__dict__.update(shown, _fitted=fitted)
         for name in outdated:
@@ -279,7 +297,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         except KeyError as missing:
             raise NotFittedError(f"This {type(self).__name__} has no {missing}. Call 'fit', or assign it.") from None
         if purpose != "transform" and np.shape(attributes["classes_"]) != (scorer.n_classes,):
-            raise ValueError(f"classes_ must have one label for each of the {scorer.n_classes} classes of the parameters.")
+            raise ValueError(
+                f"classes_ must have one label for each of the {scorer.n_classes} classes of the parameters."
+            )
         predictor = Predictor(
             self._reader(attributes | {"n_features_in_": scorer.n_features}, fitting=False),
             scorer,
@@ -290,7 +310,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         return fitted.predictors.setdefault(purpose, predictor)
 
     @classmethod
-    def _from_attributes(cls, priors: Data, classes: Data, build: Callable[[Self, Codes, Floats], Attributes], **options: Any) -> Self:
+    def _from_attributes(
+        cls, priors: Data, classes: Data, build: Callable[[Self, Codes, Floats], Attributes], **options: Any
+    ) -> Self:
         """A model without statistics. `build` gets the order that sorts the classes, and the sorted priors."""
         given = np.arange(len(priors)) if classes is None else classes
         labels, ranks = read_labels(list(priors) if classes is None and isinstance(priors, dict) else given, "classes")
@@ -300,7 +322,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         values = normalised(read_priors(priors, labels[ranks]))[order]
         model = cls(**options).set_params(**{cls._prior_parameter: values.tolist()})
         known = {"classes_": model._own_labels(labels), "has_rows": np.ones(len(labels), bool)}
-        return model._publish(Fitted(known | build(model, order, values)))  # type: ignore[no-any-return]
+        return model._publish(Fitted(known | build(model, order, values)))
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Keep the packed tables in step with what users assign. They are rebuilt when next needed."""
@@ -309,7 +331,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
             value = own_copy(value, fitted.attributes.get(name))
             # A model that is being put together by hand has nothing yet that derives from the attribute.
             is_whole = "has_rows" in fitted.attributes and fitted.shortfall is None
-            self._publish(self._assigned(fitted, name, value) if is_whole else fitted.with_(**{name: value}), pack=False)
+            self._publish(
+                self._assigned(fitted, name, value) if is_whole else fitted.with_(**{name: value}), pack=False
+            )
             return
         super().__setattr__(name, value)
         if name in self._options and fitted.predictors:

@@ -33,8 +33,8 @@ class ReadOnlyList(list[Any]):
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise ValueError("This fitted attribute is read-only. Assign a changed copy to the attribute instead.")
 
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse  # type: ignore[assignment]
-    append = clear = extend = insert = pop = remove = reverse = sort = _refuse  # type: ignore[assignment]
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
@@ -55,7 +55,9 @@ def read_only(value: Any, single_precision: bool = False) -> Any:
 
 def own_copy(value: Any, like: Any = None) -> Any:
     """An assigned value, safe from later edits by its owner."""
-    if isinstance(like, list) or (like is None and isinstance(value, list) and value and isinstance(value[0], np.ndarray)):
+    if isinstance(like, list) or (
+        like is None and isinstance(value, list) and value and isinstance(value[0], np.ndarray)
+    ):
         return [np.array(item, dtype=np.float64) for item in value]
     if isinstance(value, np.ndarray | list | tuple) or isinstance(like, np.ndarray):
         return np.array(value)

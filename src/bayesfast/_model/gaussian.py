@@ -58,6 +58,8 @@ class GaussianClassifier(BayesClassifier[Stats]):
 
 class DiscriminantClassifier(GaussianClassifier[Stats]):
     def decision_function(self, X: Data) -> Floats:
-        """Log-posteriors up to a constant in each row. With two classes, the second one's log-odds, of shape (n_samples,)."""
+        """Log-posteriors up to a constant in each row; with two classes, only the second one's log-odds."""
         posterior = self._predictor()
-        return posterior.run(X, "log_odds") if len(posterior.labels) == 2 else self._predictor("decision").run(X, "scores")
+        return (
+            posterior.run(X, "log_odds") if len(posterior.labels) == 2 else self._predictor("decision").run(X, "scores")
+        )

@@ -75,16 +75,23 @@ class Predictor:
         # Kernels run without the GIL and cannot write objects, so they write those labels' positions.
         labels = np.arange(len(self.labels)) if self.labels.dtype.hasobject else self.labels
         rule = Rule(output, self.scorer.n_classes, self.rescalings, labels, self.loss, self.row_costs)
-        return self._rules.setdefault(output, (rule, self.scorer.score_plain if self.reader.takes_plain_arrays else None))
+        return self._rules.setdefault(
+            output, (rule, self.scorer.score_plain if self.reader.takes_plain_arrays else None)
+        )
 
     def run(self, X: Data, output: "Output") -> Array:
         rule, fast_path = self._rules.get(output) or self._prepare(output)
         if fast_path is not None and (out := fast_path(X, rule, self.single_precision)) is not None:
-            return self.labels[out] if rule.chooses and self.labels.dtype.hasobject else out  # type: ignore[no-any-return]
+            return self.labels[out] if rule.chooses and self.labels.dtype.hasobject else out
         return self.reader.read(X).through_kernel(lambda rows: self.score_rows(rows, output))
 
     def score_rows(self, rows: Input, output: "Output") -> Array:
         rule = (self._rules.get(output) or self._prepare(output))[0]
+        for _, _, costs in self.row_costs:
+            if len(costs) != rows.n_rows:
+                raise ValueError(
+                    f"A cost in the loss has {len(costs)} values, but X has {rows.n_rows} rows. Give one for each row."
+                )
         as_objects = rule.chooses and self.labels.dtype.hasobject
         single = self.single_precision and rows.single_precision
         out = np.empty(rows.n_rows, self.labels.dtype) if as_objects else rule.new_output(rows.n_rows, single)

@@ -31,7 +31,12 @@ def linear(weights: Floats, bias: Floats, *, centre: Floats | None = None, relat
 
 
 def log_linear(
-    log_present: Floats, bias: Floats, *, log_absent: Floats | None = None, threshold: float | None = None, relative: bool
+    log_present: Floats,
+    bias: Floats,
+    *,
+    log_absent: Floats | None = None,
+    threshold: float | None = None,
+    relative: bool,
 ) -> Scorer:
     """bias + log_present @ x + log_absent @ (1 - x), where 0 × log 0 is 0."""
     weights, vetoes = log_present, None

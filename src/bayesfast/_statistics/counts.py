@@ -1,6 +1,7 @@
 """Column sums and category counts by class."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -46,7 +47,8 @@ def column_starts(n_categories: Array, n_classes: int) -> Codes:
         column = int(np.argmax(n_categories))
         raise ValueError(
             f"Column {column} of X has categories up to {n_categories[column] - 1:.0f}, so the model would need "
-            f"{cells:.3g} counts, above the limit of {MAX_CATEGORY_CELLS}. Number the categories from 0, as OrdinalEncoder does."
+            f"{cells:.3g} counts, above the limit of {MAX_CATEGORY_CELLS}. Number the categories from 0, "
+            "as OrdinalEncoder does."
         )
     return np.concatenate([[0], np.cumsum(n_categories + SPARE_ROWS)]).astype(np.int32)
 
@@ -82,8 +84,12 @@ class CategoryCounts:
             starts = column_starts(sizes, sample.n_classes)
             weight, counts = sum_blocks(
                 table,
-                lambda rows, starts=starts: _kernels.summing.sum_categories(  # type: ignore[misc]
-                    rows, sample.codes, sample.weights, sample.n_classes, starts
+                partial(
+                    _kernels.summing.sum_categories,
+                    codes=sample.codes,
+                    weights=sample.weights,
+                    n_classes=sample.n_classes,
+                    starts=starts,
                 ),
                 sample.n_classes * int(starts[-1]),
             )
@@ -93,7 +99,9 @@ class CategoryCounts:
             sizes = _categories_needed(sample, sample.used_rows())
         used = np.where(counts.any(axis=0), np.arange(1, starts[-1] + 1), 0)
         ends = np.maximum(np.maximum.reduceat(used, starts[:-1]), starts[:-1] + 1)
-        return cls(weight, [counts[:, start:end] for start, end in zip(starts[:-1].tolist(), ends.tolist(), strict=True)])
+        return cls(
+            weight, [counts[:, start:end] for start, end in zip(starts[:-1].tolist(), ends.tolist(), strict=True)]
+        )
 
     def merge(self, other: Self) -> Self:
         pairs = zip(self.per_column, other.per_column, strict=True)

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,7 +24,11 @@ def dense_step(order: int, bits: int, n_classes: int, affordable_cells: float) -
     """How many symbols one lookup in a dense table should cover, or 0 to go without such tables."""
     for step in (4, 2, 1) if bits <= 7 and order < 16 else ():
         rows = 2 ** ((order + step) * bits)
-        if rows <= 2**28 and order + step <= 16 and rows * n_classes <= (affordable_cells if step == 1 else min(affordable_cells, _CACHED_CELLS)):
+        if (
+            rows <= 2**28
+            and order + step <= 16
+            and rows * n_classes <= (affordable_cells if step == 1 else min(affordable_cells, _CACHED_CELLS))
+        ):
             return step
     return 0
 
@@ -41,12 +45,15 @@ def _require_room(order: int, n_symbols: int, rows: SequenceRows, n_classes: int
     if order > HIGHEST_ORDER:
         raise ValueError(
             f"order={order} is above the limit of {HIGHEST_ORDER}: a full table of its contexts would need "
-            f"10^{(order + 1) * np.log10(max(n_symbols, 2)) + np.log10(8 * n_classes):.0f} bytes of memory. Lower the order."
+            f"10^{(order + 1) * np.log10(max(n_symbols, 2)) + np.log10(8 * n_classes):.0f} bytes of memory. "
+            "Lower the order."
         )
     if size > _memory():
         raise ValueError(
-            f"order={order} on about {rows.size} symbols could need {size / 1e9:.1f} GB of memory, and this machine has "
-            f"{_memory() / 1e9:.1f} GB. Lower the order or, if the data repeats itself, pass it to partial_fit in pieces."
+            f"order={order} on about {rows.size} symbols could need {size / 1e9:.1f} GB of memory, "
+            "and this machine has "
+            f"{_memory() / 1e9:.1f} GB. Lower the order or, if the data repeats itself, "
+            "pass it to partial_fit in pieces."
         )
 
 
@@ -80,15 +87,19 @@ class Grams:
     def of(cls, sample: Sample[SequenceRows], order: int, *, learn_alphabet: bool) -> Self:
         """An alphabet is learnt from a few rows, and from all of them only if counting then meets a new symbol."""
 
-        def count(rows: SequenceRows) -> Self:
+        def count(rows: SequenceRows) -> Any:
             if not learn_alphabet:
                 return cls._counted(sample, order, complete=False)
             used = sample.used_rows()
             glimpse = [(row, row + 1) for row in used[:: len(used) // _GLIMPSE_ROWS + 1].tolist()]
             try:
-                return cls._counted(replace(sample, X=rows.over(_symbols_in(rows, glimpse, _GLIMPSE_SYMBOLS))), order, complete=True)
+                return cls._counted(
+                    replace(sample, X=rows.over(_symbols_in(rows, glimpse, _GLIMPSE_SYMBOLS))), order, complete=True
+                )
             except _IncompleteAlphabet:
-                return cls._counted(replace(sample, X=rows.over(_symbols_in(rows, _weighted_blocks(sample)))), order, complete=False)
+                return cls._counted(
+                    replace(sample, X=rows.over(_symbols_in(rows, _weighted_blocks(sample)))), order, complete=False
+                )
 
         return sample.X.through_kernel(count)
 
@@ -114,11 +125,18 @@ class Grams:
         counts[: len(by_node)] = by_node
         for nodes, amounts in events:
             counts[nodes] += amounts
-        return cls(np.bincount(sample.codes, sample.weights, sample.n_classes).astype(np.float64), rows.alphabet, counter.trie, counts)
+        return cls(
+            np.bincount(sample.codes, sample.weights, sample.n_classes).astype(np.float64),
+            rows.alphabet,
+            counter.trie,
+            counts,
+        )
 
     def merge(self, other: Self) -> Self:
         if self.trie.order != other.trie.order:
-            raise ValueError(f"Earlier sequences were counted at order {self.trie.order}, not {other.trie.order}. Call fit.")
+            raise ValueError(
+                f"Earlier sequences were counted at order {self.trie.order}, not {other.trie.order}. Call fit."
+            )
         alphabet, trie = self.alphabet.union(other.alphabet), Trie(self.trie.order)
         numbers = []
         for side in (self, other):
@@ -153,7 +171,9 @@ def _grams_of(trie: Trie, by_window: Floats, root: int, length: int, bits: int) 
         prefixes = windows >> (length - 1 - level) * bits
         firsts = np.flatnonzero(np.diff(prefixes, prepend=-1))
         prefixes = prefixes[firsts]
-        nodes, contexts = trie.extend(contexts[np.searchsorted(earlier, prefixes >> bits)], (prefixes % 2**bits).astype(np.int32))
+        nodes, contexts = trie.extend(
+            contexts[np.searchsorted(earlier, prefixes >> bits)], (prefixes % 2**bits).astype(np.int32)
+        )
         earlier = prefixes
         if root == START or level == length - 1:
             events.append((nodes, amounts if len(firsts) == len(windows) else np.add.reduceat(amounts, firsts)))

@@ -23,7 +23,9 @@ def _medians(values: Floats, weights: Floats | None) -> Floats:
         order = values.argsort(axis=1)
         below = weights[order].cumsum(axis=1)
         half, every = below[:, -1:] / 2, np.arange(len(values))
-        low, high = (values[every, order[every, np.argmax(below > half * slack, axis=1)]] for slack in (1 - 1e-12, 1 + 1e-12))
+        low, high = (
+            values[every, order[every, np.argmax(below > half * slack, axis=1)]] for slack in (1 - 1e-12, 1 + 1e-12)
+        )
     return low + (high - low) / 2
 
 
@@ -39,7 +41,11 @@ def _class_medians(table: Table, rows: Positions, weights: Floats | None) -> Flo
         if table.is_sparse:
             block = values[:, columns[start:stop]].astype(np.float64).toarray().T
         else:
-            block = [column[rows] for column in values[start:stop]] if isinstance(values, tuple) else values[rows, start:stop].T
+            block = (
+                [column[rows] for column in values[start:stop]]
+                if isinstance(values, tuple)
+                else values[rows, start:stop].T
+            )
         medians[columns[start:stop]] = _medians(np.array(block, np.float64, order="C"), weights)
     return medians
 

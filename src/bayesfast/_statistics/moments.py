@@ -1,6 +1,7 @@
 """Weighted means and variances by class, accurate at any offset."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -52,7 +53,9 @@ class Moments:
         for passes in range(1, _MAX_PASSES + 1):
             weight, first, second, *grams = sum_blocks(
                 table,
-                lambda rows: _kernels.summing.sum_moments(rows, sample.codes, weights, origin, n_groups),
+                partial(
+                    _kernels.summing.sum_moments, codes=sample.codes, weights=weights, origin=origin, n_grams=n_groups
+                ),
                 2 * origin.size + n_groups * table.n_columns**2,
             )
             require_finite(second, table)
@@ -113,7 +116,8 @@ class Moments:
             vanished &= self.offset.any(axis=0) | self.between_classes()[1].any(axis=0)
             if vanished.any():
                 raise ValueError(
-                    f"Column {np.argmax(vanished)} of X varies by less than 1e-145, so its variance underflows float64. "
+                    f"Column {np.argmax(vanished)} of X varies by less than 1e-145, "
+                    "so its variance underflows float64. "
                     "Multiply it by a constant."
                 )
 

@@ -60,7 +60,11 @@ def root_of(covariance: Floats, name: str) -> Floats:
         raise ValueError(f"{name} must be finite, with no negative variance.")
     correlation, deviation = _correlations(covariance)
     values, vectors = eigh(correlation) if len(correlation) else (np.empty(0), correlation)
-    if not np.allclose(correlation, correlation.T, atol=1e-6) or (values < -1e-6).any() or covariance[deviation == 0].any():
+    if (
+        not np.allclose(correlation, correlation.T, atol=1e-6)
+        or (values < -1e-6).any()
+        or covariance[deviation == 0].any()
+    ):
         raise ValueError(f"{name} must be symmetric and positive semi-definite.")
     kept = values > 4 * len(values) * EPSILON
     return _in_units((vectors[:, kept] * np.sqrt(values[kept])).T, deviation)
@@ -89,7 +93,8 @@ def whitening_of(root: Floats, magnitude: Floats, precision: float, tol: float =
     live = deviation > 2 * precision * magnitude
     scaled, scale = (root if live.all() else root[:, live]) / deviation[live], deviation[live]
     noise = 2 * precision * magnitude[live] / scale + 64 * EPSILON * np.sqrt(len(scale))
-    inverse, singular_values = scaled[:0].T, np.empty(0)
+    inverse: Floats = scaled[:0].T
+    singular_values: Floats = np.empty(0)
     if len(scaled) >= len(scale) > 0:
         if len(scaled) > len(scale) or np.tril(scaled, -1).any():
             scaled = _triangle(scaled)

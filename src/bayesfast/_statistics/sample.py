@@ -48,7 +48,9 @@ class Sample(Generic[Input]):
         """The rows of positive weight in each class."""
         rows = self.used_rows()
         codes = self.codes[rows].astype(np.min_scalar_type(self.n_classes))  # NumPy radix-sorts narrow integers
-        return np.split(rows[np.argsort(codes, kind="stable")], np.bincount(codes, minlength=self.n_classes).cumsum()[:-1])
+        return np.split(
+            rows[np.argsort(codes, kind="stable")], np.bincount(codes, minlength=self.n_classes).cumsum()[:-1]
+        )
 
 
 def sum_blocks(table: Table, kernel: Callable[[Batch], list[Floats]], n_sums: int) -> list[Floats]:

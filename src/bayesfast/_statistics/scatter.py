@@ -29,7 +29,7 @@ def deviations(sample: Sample[Table], moments: Moments, rows: Positions) -> Iter
 
 
 def _root_by_qr(sample: Sample[Table], moments: Moments, rows: Positions) -> Floats:
-    root = np.empty((0, sample.X.n_columns))
+    root: Floats = np.empty((0, sample.X.n_columns))
     for block, shares in deviations(sample, moments, rows):
         block *= np.sqrt(shares)[:, None]
         root = add_roots(root, block)
@@ -96,7 +96,10 @@ class Scatter:
             roots = [add_roots(*sides, np.sqrt(moments.weight / total)[:, None] * gaps)]
         else:
             sides = zip(np.sqrt(mine), self.roots, np.sqrt(theirs), other.roots, gaps, strict=True)  # type: ignore[assignment]
-            roots = [add_roots(a * first, b * second, gap) if a and b else first if a else second for a, first, b, second, gap in sides]
+            roots = [
+                add_roots(a * first, b * second, gap) if a and b else first if a else second
+                for a, first, b, second, gap in sides
+            ]
         return type(self)(moments, roots, self.n_rows + other.n_rows, max(self.precision, other.precision))
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:

@@ -31,7 +31,9 @@ def _ledoit_wolf(sample: Sample[Table], scatter: Scatter, k: int, rows: Position
     squared_norm = np.sum((standardised @ standardised.T) ** 2)
     mean_variance = np.mean(deviation > 0)
     distance_to_target = squared_norm - len(scale) * mean_variance**2
-    fourth_moment = sum(shares @ column_norms((block / scale).T) ** 4 for block, shares in deviations(sample, scatter.moments, rows))
+    fourth_moment = sum(
+        shares @ column_norms((block / scale).T) ** 4 for block, shares in deviations(sample, scatter.moments, rows)
+    )
     sampling_error = (fourth_moment - squared_norm) / scatter.weight[k]
     share = min(max(sampling_error, 0) / distance_to_target, 1) if distance_to_target > 1e-12 else 0
     return blended(root, share, np.sqrt(mean_variance) * scale)
@@ -49,8 +51,12 @@ def _by_estimator(estimator: Any, sample: Sample[Table], rows: Positions) -> Flo
     fitted = clone(estimator, safe=False)
     fitted.fit(sample.X.dense_rows(rows))
     if not hasattr(fitted, "covariance_"):
-        raise ValueError(f"{type(estimator).__name__} does not have a covariance_ attribute. Use one from sklearn.covariance.")
-    return root_of(np.atleast_2d(fitted.covariance_).astype(np.float64), f"The covariance_ of {type(estimator).__name__}")
+        raise ValueError(
+            f"{type(estimator).__name__} does not have a covariance_ attribute. Use one from sklearn.covariance."
+        )
+    return root_of(
+        np.atleast_2d(fitted.covariance_).astype(np.float64), f"The covariance_ of {type(estimator).__name__}"
+    )
 
 
 class CovarianceClassifier(DiscriminantClassifier[Scatter]):
@@ -78,7 +84,9 @@ class CovarianceClassifier(DiscriminantClassifier[Scatter]):
         if self.solver == "svd" and self.covariance_estimator is not None:
             raise ValueError(f"{self._svd_refusal}. Use solver='eigen'.")
         if self.shrinkage and self.covariance_estimator is not None:
-            raise ValueError("covariance_estimator and shrinkage parameters are not None. Only one of the two can be set.")
+            raise ValueError(
+                "covariance_estimator and shrinkage parameters are not None. Only one of the two can be set."
+            )
 
     def _why_not_mergeable(self) -> str | None:
         if self.covariance_estimator is None and not isinstance(self.shrinkage, str):

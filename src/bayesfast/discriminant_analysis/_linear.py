@@ -77,7 +77,15 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
         **CovarianceClassifier._options,
     }
     _scores_sparse = True
-    _single_precision_attributes = ("coef_", "intercept_", "means_", "priors_", "scalings_", "xbar_", "explained_variance_ratio_")
+    _single_precision_attributes = (
+        "coef_",
+        "intercept_",
+        "means_",
+        "priors_",
+        "scalings_",
+        "xbar_",
+        "explained_variance_ratio_",
+    )
     _single_precision_output = True
     _svd_refusal = "covariance estimator is not supported with svd solver"
 
@@ -125,10 +133,14 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
             explicit = normalised_with_warning(read_priors(self.priors, known["classes_"]), "Renormalizing them.")
         priors = moments.weight / moments.weight.sum() if explicit is None else explicit
         if max(statistics.n_rows.max(), moments.weight.max()) < 2:
-            raise TooLittleData("The number of samples must be more than the number of classes, but each has 1 sample. Add rows.")
+            raise TooLittleData(
+                "The number of samples must be more than the number of classes, but each has 1 sample. Add rows."
+            )
         most_components = min(len(priors) - 1, known["n_features_in_"])
         if (self.n_components or 0) > most_components:
-            raise TooLittleData(f"n_components cannot be larger than min(n_features, n_classes - 1), which is {most_components}.")
+            raise TooLittleData(
+                f"n_components cannot be larger than min(n_features, n_classes - 1), which is {most_components}."
+            )
         moments.require_measurable(every_column=True)
 
         root = self._shrunk(statistics.pooled_root(None if self.solver == "svd" else explicit))
@@ -154,7 +166,9 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
         centre = anchor + shares @ (means - anchor)
         attributes = {"means_": means, "priors_": priors, "whitening": whitening, "centre": centre}
         if self.solver == "svd":
-            attributes |= {"xbar_": centre} | self._svd_directions((means - centre) @ whitening.matrix, shares, whitening.matrix)
+            attributes |= {"xbar_": centre} | self._svd_directions(
+                (means - centre) @ whitening.matrix, shares, whitening.matrix
+            )
         return attributes | self._discriminants(known | attributes)
 
     def _discriminants(self, attributes: Attributes) -> Attributes:
@@ -193,7 +207,10 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
         # A direction's sign is arbitrary. Fix it, so that it does not depend on how batches were cut.
         largest = scalings[np.abs(scalings).argmax(axis=0), np.arange(scalings.shape[1])]
         ratios = variances / (variances.sum() or 1)
-        return {"scalings_": scalings * np.sign(largest), "explained_variance_ratio_": ratios[: self.n_components or most_components]}
+        return {
+            "scalings_": scalings * np.sign(largest),
+            "explained_variance_ratio_": ratios[: self.n_components or most_components],
+        }
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
         if purpose == "transform":
@@ -201,12 +218,20 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
             directions = directions if len(directions) else np.zeros((1, directions.shape[1]))
             return Tables(scorers.linear(directions, np.zeros(len(directions)), centre=attributes.get("xbar_")))
         if purpose in ("joint", "distance"):
-            whitening, bias = attributes["whitening"], without_empty_classes(np.zeros(len(attributes["means_"])), attributes)
+            whitening, bias = (
+                attributes["whitening"],
+                without_empty_classes(np.zeros(len(attributes["means_"])), attributes),
+            )
             if purpose == "joint":
-                bias = log_priors(attributes["priors_"], attributes) - (whitening.log_determinant + whitening.rank * LOG_TWO_PI) / 2
+                bias = (
+                    log_priors(attributes["priors_"], attributes)
+                    - (whitening.log_determinant + whitening.rank * LOG_TWO_PI) / 2
+                )
             return Tables(scorers.SharedQuadratic(attributes["means_"], whitening.matrix, bias, attributes["centre"]))
         if "centred" in attributes and (purpose == "posterior" or "xbar_" in attributes):
-            return Tables(scorers.linear(*attributes["centred"], centre=attributes["centre"], relative=purpose == "posterior"))
+            return Tables(
+                scorers.linear(*attributes["centred"], centre=attributes["centre"], relative=purpose == "posterior")
+            )
         weights, bias = np.atleast_2d(attributes["coef_"]), np.atleast_1d(attributes["intercept_"])
         if len(attributes["classes_"]) == 2 and len(weights) == 1:
             weights, bias = np.vstack([np.zeros_like(weights), weights]), np.minimum([-bias[0], bias[0]], 0)
@@ -223,10 +248,16 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
         elif name == "priors_":
             value = read_priors(value, old["classes_"])
         elif name in ("means_", "covariance_"):
-            value = parameter_array(value, name, old["means_"].shape if name == "means_" else (old["n_features_in_"],) * 2)
+            value = parameter_array(
+                value, name, old["means_"].shape if name == "means_" else (old["n_features_in_"],) * 2
+            )
             fitted = fitted.with_(whitening=_whitening_given(value)) if name == "covariance_" else fitted
         fitted = fitted.with_(**{name: value})
-        return fitted.with_(**self._discriminants(fitted.attributes)) if name in ("priors_", "means_", "covariance_") else fitted
+        return (
+            fitted.with_(**self._discriminants(fitted.attributes))
+            if name in ("priors_", "means_", "covariance_")
+            else fitted
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -94,7 +94,7 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier):
         if name not in fitted.attributes and "whitenings" not in fitted.attributes:
             raise AttributeError(f"{type(self).__name__} has no {name} until it is fitted.")
         axes = fitted.attributes if name in fitted.attributes else _eigendecompositions(fitted)
-        return read_only(axes[name], fitted.attributes.get("single_precision", False))  # type: ignore[no-any-return]
+        return read_only(axes[name], fitted.attributes.get("single_precision", False))
 
     def _collect(self, sample: Sample[Table]) -> Scatter:
         return self._scatter(sample, pooled=False)
@@ -110,7 +110,9 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier):
         roots, whitenings = [], []
         for k, label in enumerate(classes):
             if statistics.n_rows[k] == 1 and statistics.weight[k] < 2:
-                raise TooLittleData(f"y has only 1 sample in class {label}, which gives no covariance. Add rows or drop it.")
+                raise TooLittleData(
+                    f"y has only 1 sample in class {label}, which gives no covariance. Add rows or drop it."
+                )
             root = blended(self._shrunk(statistics.roots[k]), self.reg_param, 1.0)
             roots.append(root if statistics.n_rows[k] else np.eye(means.shape[1]))
             if len(roots[k]) >= means.shape[1]:
@@ -131,7 +133,9 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier):
             _full_whitening(np.sqrt(values)[:, None] * vectors.T)
             for values, vectors in zip(attributes["scalings_"], attributes["rotations_"], strict=True)
         ]
-        bias = log_priors(attributes["priors_"], attributes) - np.array([each.log_determinant for each in whitenings]) / 2
+        bias = (
+            log_priors(attributes["priors_"], attributes) - np.array([each.log_determinant for each in whitenings]) / 2
+        )
         if purpose == "joint":
             bias -= means.shape[1] * LOG_TWO_PI / 2
         elif purpose == "distance":
@@ -139,7 +143,9 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier):
         return Tables(scorers.quadratic(means, [each.matrix for each in whitenings], bias))
 
     def _given(self, means: Floats, covariances: Any, order: Codes, priors: Floats) -> Attributes:
-        matrices = parameter_array(covariances, "covariances (a matrix for each class)", (*means.shape, means.shape[1]))[order]
+        matrices = parameter_array(
+            covariances, "covariances (a matrix for each class)", (*means.shape, means.shape[1])
+        )[order]
         whitenings = [_full_whitening(root_of(matrix, "Each covariance")) for matrix in matrices]
         return {"means_": means, "priors_": priors, "covariance_": list(matrices), "whitenings": whitenings}
 
@@ -166,4 +172,4 @@ def _eigendecompositions(fitted: Fitted) -> Attributes:
         parts = [svd(each.matrix)[:2] for each in fitted.attributes["whitenings"]]
         axes = {"rotations_": [u[:, ::-1] for u, _ in parts], "scalings_": [s[::-1] ** -2.0 for _, s in parts]}
         fitted.derived["axes"] = axes
-    return fitted.derived["axes"]  # type: ignore[no-any-return]
+    return fitted.derived["axes"]

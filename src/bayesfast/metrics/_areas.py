@@ -71,24 +71,35 @@ def _average_precision(ranking: Ranking) -> float:
 
 def _read_indicators(y_true: Data) -> tuple[Array, Codes] | None:
     """The (at most two) values of a multilabel matrix and its cells' codes, or None if y_true is one column."""
-    is_nested = isinstance(y_true, list | tuple) and len(y_true) and hasattr(y_true[0], "__len__") and not isinstance(y_true[0], str | bytes)
+    is_nested = (
+        isinstance(y_true, list | tuple)
+        and len(y_true)
+        and hasattr(y_true[0], "__len__")
+        and not isinstance(y_true[0], str | bytes)
+    )
     shape = np.shape(y_true) if is_nested else getattr(y_true, "shape", ())
     if len(shape) != 2 or shape[1] < 2:
         return None
-    values, codes = read_labels((y_true.toarray() if hasattr(y_true, "toarray") else np.asarray(y_true)).ravel(), "y_true")
+    values, codes = read_labels(
+        (y_true.toarray() if hasattr(y_true, "toarray") else np.asarray(y_true)).ravel(), "y_true"
+    )
     if len(values) > 2 or values.dtype.kind not in "biuf":
         raise ValueError("multiclass-multioutput format is not supported. A 2-D y_true must hold only 0 and 1.")
     return values, codes.reshape(shape)
 
 
-def _averaged(metric: Metric, codes: Codes, positive: int, scores: Array, weights: Floats | None, average: str | None) -> Any:
+def _averaged(
+    metric: Metric, codes: Codes, positive: int, scores: Array, weights: Floats | None, average: str | None
+) -> Any:
     """Over the columns of `scores`. `codes` is a matrix like it, or else column k's positives are those of class k."""
     n_rows, n_columns = scores.shape
     if average in ("micro", "samples") and codes.ndim == 1:
         codes, positive = (codes[:, None] == np.arange(n_columns)).astype(np.int32), 1
     if average == "micro":
         refuse_nan(scores)
-        return metric(Ranking.of(scores.ravel(), codes.ravel(), positive, None if weights is None else weights.repeat(n_columns)))
+        return metric(
+            Ranking.of(scores.ravel(), codes.ravel(), positive, None if weights is None else weights.repeat(n_columns))
+        )
     if average == "samples":
         refuse_nan(scores)
         rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
@@ -105,16 +116,22 @@ def _averaged(metric: Metric, codes: Codes, positive: int, scores: Array, weight
     return results if average is None else float(results.mean())
 
 
-def _over_labels(metric: Metric, codes: Codes, positive: int, scores: Array, sample_weight: Data, average: str | None) -> Any:
+def _over_labels(
+    metric: Metric, codes: Codes, positive: int, scores: Array, sample_weight: Data, average: str | None
+) -> Any:
     require_same_length(y_true=len(codes), y_score=len(scores))
     if scores.shape != codes.shape:
-        raise ValueError(f"y_score must have the shape of y_true, {codes.shape}, with a column for each label; got {scores.shape}.")
+        raise ValueError(
+            f"y_score must have the shape of y_true, {codes.shape}, with a column for each label; got {scores.shape}."
+        )
     return _averaged(metric, codes, positive, scores, read_weights(sample_weight, len(codes)), average)
 
 
 def _require_column_per_class(scores: Array, n_classes: int | None = None) -> None:
     if scores.ndim != 2 or n_classes not in (None, scores.shape[1]):
-        raise ValueError(f"`y_score` needs to be of shape `(n_samples, n_classes)` for more than two classes; got {scores.shape}.")
+        raise ValueError(
+            f"`y_score` needs to be of shape `(n_samples, n_classes)` for more than two classes; got {scores.shape}."
+        )
 
 
 def _one_against_one(codes: Codes, scores: Array, average: str) -> float:
@@ -152,7 +169,9 @@ def _column_codes(present: Array, codes: Codes, labels: Data, n_columns: int) ->
     if (np.diff(ranks) < 0).any():
         raise ValueError("Parameter 'labels' must be ordered. Sort it, and the columns of y_score with it.")
     if len(classes) != n_columns:
-        raise ValueError(f"Number of given labels, {len(classes)}, not equal to the number of columns in 'y_score', {n_columns}.")
+        raise ValueError(
+            f"Number of given labels, {len(classes)}, not equal to the number of columns in 'y_score', {n_columns}."
+        )
     positions = positions_in(classes, present)
     if (positions < 0).any():
         raise ValueError(f"'y_true' contains labels not in parameter 'labels': {show_labels(present[positions < 0])}.")
@@ -161,7 +180,13 @@ def _column_codes(present: Array, codes: Codes, labels: Data, n_columns: int) ->
 
 
 def _multiclass_auc(
-    present: Array, codes: Codes, scores: Array, labels: Data, multi_class: str, average: str | None, sample_weight: Data
+    present: Array,
+    codes: Codes,
+    scores: Array,
+    labels: Data,
+    multi_class: str,
+    average: str | None,
+    sample_weight: Data,
 ) -> Any:
     if multi_class == "raise":
         raise ValueError("multi_class must be in ('ovo', 'ovr') for more than two classes. Choose one.")
@@ -170,7 +195,9 @@ def _multiclass_auc(
     if not (np.abs(totals - 1) <= 1.001e-5).all():
         refuse_nan(scores)
         row = int(np.argmax(~(np.abs(totals - 1) <= 1.001e-5)))
-        raise ValueError(f"Target scores need to be probabilities for multiclass roc_auc, but row {row} sums to {totals[row]}.")
+        raise ValueError(
+            f"Target scores need to be probabilities for multiclass roc_auc, but row {row} sums to {totals[row]}."
+        )
     averages = ("micro", "macro", "weighted", None)[multi_class == "ovo" :]
     if average not in averages:
         raise ValueError(f"average must be one of {averages} for multiclass problems.")
@@ -180,7 +207,10 @@ def _multiclass_auc(
     if multi_class == "ovr":
         return _averaged(_roc_area, codes, 0, scores, read_weights(sample_weight, len(codes)), average)
     if sample_weight is not None:
-        raise ValueError("sample_weight is not supported for multiclass one-vs-one ROC AUC, 'sample_weight' must be None in this case.")
+        raise ValueError(
+            "sample_weight is not supported for multiclass one-vs-one ROC AUC, "
+            "'sample_weight' must be None in this case."
+        )
     return _one_against_one(codes, scores, str(average))
 
 
@@ -222,7 +252,11 @@ def roc_auc_score(
     >>> roc_auc_score([0, 1, 0, 1], [1, 2, 3, 4])
     0.75
     """
-    for name, value, option in [("average", average, _AVERAGE), ("max_fpr", max_fpr, _MAX_FPR), ("multi_class", multi_class, _MULTI_CLASS)]:
+    for name, value, option in [
+        ("average", average, _AVERAGE),
+        ("max_fpr", max_fpr, _MAX_FPR),
+        ("multi_class", multi_class, _MULTI_CLASS),
+    ]:
         require_option("roc_auc_score", name, value, option)
     metric, scores = partial(_roc_area, max_fpr=max_fpr), read_scores(y_score)
     if (indicators := _read_indicators(y_true)) is not None:
@@ -267,12 +301,16 @@ def average_precision_score(
     classes, codes = indicators or read_labels(y_true, "y_true")
     if pos_label != 1 and (indicators or len(classes) > 2):
         kind = "multilabel-indicator" if indicators else "multiclass"
-        raise ValueError(f"Parameter pos_label is fixed to 1 for {kind} y_true. Do not set pos_label or set pos_label to 1.")
+        raise ValueError(
+            f"Parameter pos_label is fixed to 1 for {kind} y_true. Do not set pos_label or set pos_label to 1."
+        )
     if indicators:
         return _over_labels(_average_precision, codes, positive_code(classes, 1), scores, sample_weight, average)
     require_same_length(y_true=len(codes), y_score=len(scores))
     weights = read_weights(sample_weight, len(codes))
     if len(classes) <= 2:
-        return _average_precision(Ranking.of(as_column(scores, "y_score"), codes, positive_code(classes, pos_label), weights))
+        return _average_precision(
+            Ranking.of(as_column(scores, "y_score"), codes, positive_code(classes, pos_label), weights)
+        )
     _require_column_per_class(scores, len(classes))
     return _averaged(_average_precision, codes, 0, scores, weights, average)

@@ -26,7 +26,9 @@ def cross_table(rows: Codes, columns: Codes, shape: tuple[int, int], sample_weig
     return table
 
 
-def confusion_matrix(y_true: Data, y_pred: Data, *, labels: Data = None, sample_weight: Data = None, normalize: str | None = None) -> Array:
+def confusion_matrix(
+    y_true: Data, y_pred: Data, *, labels: Data = None, sample_weight: Data = None, normalize: str | None = None
+) -> Array:
     """How often each true class (row) was given each predicted class (column).
 
     Parameters
@@ -66,5 +68,9 @@ def confusion_matrix(y_true: Data, y_pred: Data, *, labels: Data = None, sample_
         totals = matrix.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
         matrix = matrix / np.where(totals == 0, 1, totals)
     if len(shown) == 1:
-        warnings.warn("A single label was found in 'y_true' and 'y_pred'. Pass labels to get a larger matrix.", UserWarning, stacklevel=2)
+        warnings.warn(
+            "A single label was found in 'y_true' and 'y_pred'. Pass labels to get a larger matrix.",
+            UserWarning,
+            stacklevel=2,
+        )
     return matrix

@@ -51,7 +51,11 @@ def roc_curve(
     require_option("roc_curve", "drop_intermediate", drop_intermediate, BOOLEAN)
     ranking = Ranking.read(y_true, y_score, pos_label, sample_weight)
     curve = ranking.curve().without_intermediate(1, by_recall=False) if drop_intermediate else ranking.curve()
-    return _rates(curve.fps, "negative", "false"), _rates(curve.tps, "positive", "true"), ranking.float_thresholds(curve)
+    return (
+        _rates(curve.fps, "negative", "false"),
+        _rates(curve.tps, "positive", "true"),
+        ranking.float_thresholds(curve),
+    )
 
 
 def precision_recall_curve(
@@ -78,7 +82,9 @@ def precision_recall_curve(
     """
     require_option("precision_recall_curve", "drop_intermediate", drop_intermediate, BOOLEAN)
     ranking = Ranking.read(y_true, y_score, pos_label, sample_weight)
-    fps, tps, thresholds = ranking.curve().without_intermediate(1, by_recall=True) if drop_intermediate else ranking.curve()
+    fps, tps, thresholds = (
+        ranking.curve().without_intermediate(1, by_recall=True) if drop_intermediate else ranking.curve()
+    )
     fps += tps
     fps[0] = 1
     precision = tps[::-1] / fps[::-1]
@@ -112,11 +118,17 @@ def det_curve(
     require_option("det_curve", "drop_intermediate", drop_intermediate, BOOLEAN)
     ranking = Ranking.read(y_true, y_score, pos_label, sample_weight)
     if not ranking.has_both_classes:
-        raise ValueError("Only one class is present in y_true, so there is no trade-off between errors. Give rows of both.")
+        raise ValueError(
+            "Only one class is present in y_true, so there is no trade-off between errors. Give rows of both."
+        )
     curve = ranking.curve().without_intermediate(0, by_recall=True) if drop_intermediate else ranking.curve()
     fps, tps, _ = curve
     shown = slice(np.searchsorted(fps, 0, "right") - 1, np.searchsorted(tps, tps[-1]) + 1)
-    return fps[shown][::-1] / fps[-1], (tps[-1] - tps[shown][::-1]) / tps[-1], ranking.float_thresholds(curve)[shown][::-1]
+    return (
+        fps[shown][::-1] / fps[-1],
+        (tps[-1] - tps[shown][::-1]) / tps[-1],
+        ranking.float_thresholds(curve)[shown][::-1],
+    )
 
 
 def confusion_matrix_at_thresholds(
@@ -140,7 +152,9 @@ def confusion_matrix_at_thresholds(
     [[1.0, 0.0], [0.0, 1.0], [0.0, 0.0], [1.0, 1.0], [0.7, 0.2]]
     """
     if positional:
-        warnings.warn(f"Pass pos_label={positional[0]} as keyword args, and sample_weight too.", FutureWarning, stacklevel=2)
+        warnings.warn(
+            f"Pass pos_label={positional[0]} as keyword args, and sample_weight too.", FutureWarning, stacklevel=2
+        )
         pos_label, sample_weight = positional if len(positional) > 1 else (positional[0], sample_weight)
     ranking = Ranking.read(y_true, y_score, pos_label, sample_weight)
     fps, tps, thresholds = (part[1:] for part in ranking.curve())

@@ -33,7 +33,9 @@ def read_scores(y_score: Data, name: str = "y_score") -> Array:
         except (TypeError, ValueError) as error:
             raise ValueError(f"Input {name} contains NaN or something else that is not a number: {error}") from error
     if scores.dtype.kind not in "biuf" or scores.ndim not in (1, 2):
-        raise ValueError(f"{name} must be real numbers in one or two dimensions; got {scores.dtype} of shape {scores.shape}.")
+        raise ValueError(
+            f"{name} must be real numbers in one or two dimensions; got {scores.dtype} of shape {scores.shape}."
+        )
     if not scores.size:
         raise ValueError(f"Found array with 0 sample(s) in {name}, while a minimum of 1 is required.")
     return scores
@@ -44,7 +46,11 @@ def sortable(scores: Array) -> Array:
     if scores.dtype.kind == "u" and scores.itemsize == 8:
         return (scores ^ _SIGN_BIT).view(np.int64)
     is_wide = scores.itemsize > (4 if scores.dtype.kind == "f" else 2)
-    return np.require(scores, np.float32 if not is_wide else np.int64 if scores.dtype.kind == "i" and scores.itemsize == 8 else np.float64, "A")
+    return np.require(
+        scores,
+        np.float32 if not is_wide else np.int64 if scores.dtype.kind == "i" and scores.itemsize == 8 else np.float64,
+        "A",
+    )
 
 
 def refuse_nan(scores: Array, name: str = "y_score") -> None:
@@ -59,7 +65,8 @@ def positive_code(classes: Array, pos_label: Any) -> int:
     if pos_label is None:
         if not (set(labels) <= {0, 1} or set(labels) <= {-1, 1}):
             raise ValueError(
-                f"y_true takes value in {{{show_labels(classes)[1:-1]}}} and pos_label is not specified: either make y_true "
+                f"y_true takes value in {{{show_labels(classes)[1:-1]}}} and pos_label is not specified: "
+                "either make y_true "
                 "take value in {0, 1} or {-1, 1} or pass pos_label explicitly."
             )
         pos_label = 1
@@ -67,6 +74,19 @@ def positive_code(classes: Array, pos_label: Any) -> int:
     if code < 0 and len(classes) > 1:
         raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {classes}")
     return code
+
+
+def read_binary(y_true: Data, y_score: Data, pos_label: Any, name: str = "y_score") -> tuple[Array, Codes, int]:
+    """The scores, each row's class code, and the positive class's code."""
+    if getattr(y_true, "shape", ())[1:] > (1,):
+        raise ValueError("multilabel-indicator format is not supported. Pass one column of y_true and of y_score.")
+    classes, codes = read_labels(y_true, "y_true")
+    if len(classes) > 2 and pos_label is None:
+        raise ValueError("multiclass format is not supported. Name the positive class with pos_label.")
+    positive = positive_code(classes, pos_label)
+    scores = as_column(read_scores(y_score, name), name)
+    require_same_length(**{"y_true": len(codes), name: len(scores)})
+    return scores, codes, positive
 
 
 class Curve(NamedTuple):
@@ -78,7 +98,9 @@ class Curve(NamedTuple):
 
     def without_intermediate(self, first: int, *, by_recall: bool) -> "Curve":
         """Drop, in place, the points after `first` that lie between equal steps or steps that find no positive."""
-        kept = first + _kernels.ranking.drop_intermediate(*(part[first:] for part in self), by_recall)
+        kept = first + _kernels.ranking.drop_intermediate(
+            self.fps[first:], self.tps[first:], self.thresholds[first:], by_recall
+        )
         return Curve(*(part[:kept] for part in self))
 
 
@@ -119,14 +141,7 @@ class Ranking:
     @classmethod
     def read(cls, y_true: Data, y_score: Data, pos_label: Any, sample_weight: Data) -> Self:
         """From a user's binary problem, or from one class against the rest."""
-        if len(shape := getattr(y_true, "shape", ())) == 2 and shape[1] > 1:
-            raise ValueError("multilabel-indicator format is not supported. Pass one column of y_true and of y_score.")
-        classes, codes = read_labels(y_true, "y_true")
-        if len(classes) > 2 and pos_label is None:
-            raise ValueError("multiclass format is not supported. Name the positive class with pos_label.")
-        positive = positive_code(classes, pos_label)
-        scores = as_column(read_scores(y_score), "y_score")
-        require_same_length(y_true=len(codes), y_score=len(scores))
+        scores, codes, positive = read_binary(y_true, y_score, pos_label)
         return cls.of(scores, codes, positive, read_weights(sample_weight, len(codes)))
 
     @property
@@ -134,11 +149,15 @@ class Ranking:
         return bool(len(self.negatives) and len(self.positives))
 
     def curve(self) -> Curve:
-        return Curve(*_kernels.ranking.curve(self.negatives, self.positives, self.negative_weights, self.positive_weights))
+        return Curve(
+            *_kernels.ranking.curve(self.negatives, self.positives, self.negative_weights, self.positive_weights)
+        )
 
     def areas(self, *, with_precision: bool) -> tuple[float, float]:
         """The area under the ROC curve, and average precision."""
-        return _kernels.ranking.areas(self.negatives, self.positives, self.negative_weights, self.positive_weights, with_precision)
+        return _kernels.ranking.areas(
+            self.negatives, self.positives, self.negative_weights, self.positive_weights, with_precision
+        )
 
     def as_scores(self, thresholds: Array) -> Array:
         """Thresholds of the curve, in the dtype of the user's scores."""

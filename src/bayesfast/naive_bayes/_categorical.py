@@ -76,7 +76,9 @@ class CategoricalNB(DiscreteNB[CategoryCounts]):
             if least.dtype.kind not in "iu":
                 raise ValueError(f"'min_categories' should have integral type, not {least.dtype}.")
             if least.shape not in ((), (1,), sizes.shape):
-                raise ValueError(f"'min_categories' should have shape {sizes.shape}, one for each column, not {least.shape}.")
+                raise ValueError(
+                    f"'min_categories' should have shape {sizes.shape}, one for each column, not {least.shape}."
+                )
             sizes = np.maximum(sizes, least.astype(np.int64))
         column_starts(sizes, len(statistics.weight))  # refuses a model that is too large
         counts = [padded(column, size) for column, size in zip(statistics.per_column, sizes.tolist(), strict=True)]

@@ -133,7 +133,9 @@ class ComplementNB(_CountingNB):
     def _bias(self, attributes: Attributes) -> Floats:
         if len(attributes["classes_"]) == 1:
             return super()._bias(attributes)
-        return without_empty_classes(attributes.get("imposed_log_prior", np.zeros(len(attributes["classes_"]))), attributes)
+        return without_empty_classes(
+            attributes.get("imposed_log_prior", np.zeros(len(attributes["classes_"]))), attributes
+        )
 
     def _reprioritised(self, fitted: Fitted, priors: Floats) -> Fitted:
         return super()._reprioritised(fitted, priors).with_(imposed_log_prior=log_of(priors * len(priors)))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from bayesfast._input.options import ARRAY, BOOLEAN, NON_NEGATIVE, NONE, PRIORS, Option
-from bayesfast._input.priors import log_of, read_priors
+from bayesfast._input.priors import log_of, normalised, read_priors
 from bayesfast._model.base import BayesClassifier, without_empty_classes
 from bayesfast._model.fitted import Attributes, Fitted
 from bayesfast._statistics.counts import CategoryCounts, Counts
@@ -59,16 +59,22 @@ class DiscreteNB(BayesClassifier[Stats]):
         if self.class_prior is not None:
             log_prior = log_of(read_priors(self.class_prior, known["classes_"]))
         else:
-            log_prior = log_of(weight) - np.log(weight.sum()) if self.fit_prior else np.full(len(weight), -np.log(len(weight)))
+            log_prior = (
+                log_of(weight) - np.log(weight.sum()) if self.fit_prior else np.full(len(weight), -np.log(len(weight)))
+            )
         likelihoods = self._likelihoods(statistics, self._smoothing(known["n_features_in_"]))
         return {"class_count_": weight, "class_log_prior_": log_prior, **likelihoods}
 
     def _smoothing(self, n_features: int) -> Floats:
         alpha = np.asarray(self.alpha, dtype=np.float64)
         if alpha.ndim and alpha.shape != (n_features,):
-            raise ValueError(f"When alpha is an array, it should contains `n_features` values: {n_features}, not {alpha.shape}.")
+            raise ValueError(
+                f"When alpha is an array, it should contains `n_features` values: {n_features}, not {alpha.shape}."
+            )
         if not ((alpha >= 0) & (alpha < np.inf)).all():
-            raise ValueError("All values in alpha must be greater than 0. Zero is allowed too, but not NaN or infinity.")
+            raise ValueError(
+                "All values in alpha must be greater than 0. Zero is allowed too, but not NaN or infinity."
+            )
         if self.force_alpha or alpha.min() >= _SMALLEST_UNFORCED_ALPHA:
             return alpha
         warnings.warn(
@@ -82,6 +88,9 @@ class DiscreteNB(BayesClassifier[Stats]):
     def _bias(self, attributes: Attributes) -> Floats:
         return without_empty_classes(attributes["class_log_prior_"], attributes)
 
+    def _priors(self) -> Floats:
+        return normalised(np.exp(self._bias(self._usable_state().attributes)))
+
     def _reprioritised(self, fitted: Fitted, priors: Floats) -> Fitted:
         return fitted.with_(class_log_prior_=log_of(priors))
 
@@ -89,7 +98,7 @@ class DiscreteNB(BayesClassifier[Stats]):
         """Assigned counts replace the statistics, and the probabilities follow."""
         if name not in self._count_attributes:
             return fitted.with_(**{name: value})
-        counts = value if isinstance(value, list) else value.astype(np.float64)
+        counts: Any = value if isinstance(value, list) else value.astype(np.float64)
         expected = fitted.attributes[name]
         parts = zip(counts, expected, strict=True) if isinstance(value, list) else [(counts, expected)]
         if not all(len(new) == len(old) and new.ndim == old.ndim and (new >= 0).all() for new, old in parts):

@@ -78,15 +78,20 @@ class GaussianNB(GaussianClassifier[Moments]):
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
         """log p(x, c) = log P(c) - sum(log(2π σ²) + (x - μ)² / σ²) / 2."""
-        means, variances = (np.asarray(attributes[name], np.float64) for name in ("theta_", "var_"))
+        means = np.asarray(attributes["theta_"], np.float64)
         seen = np.broadcast_to(attributes.get("has_rows", True), len(means))
-        variances = _without_point_masses(means, variances, seen)
+        variances = _without_point_masses(means, np.asarray(attributes["var_"], np.float64), seen)
         if purpose == "distance":
-            return Tables(scorers.diagonal(means, 1 / variances, without_empty_classes(np.zeros(len(means)), attributes)))
+            return Tables(
+                scorers.diagonal(means, 1 / variances, without_empty_classes(np.zeros(len(means)), attributes))
+            )
         counted = np.ones(means.shape[1], bool)
         if purpose == "posterior":  # a column that no class tells apart could only drown out the others
             counted = (np.ptp(means[seen], axis=0) != 0) | (np.ptp(variances[seen], axis=0) != 0)
-        bias = log_priors(attributes["class_prior_"], attributes) - ((np.log(variances) + LOG_TWO_PI) * counted).sum(axis=1) / 2
+        bias = (
+            log_priors(attributes["class_prior_"], attributes)
+            - ((np.log(variances) + LOG_TWO_PI) * counted).sum(axis=1) / 2
+        )
         return Tables(scorers.diagonal(means, counted / variances, bias))
 
     def _given(self, means: Floats, covariances: Any, order: Codes, priors: Floats) -> Attributes:
@@ -100,7 +105,7 @@ class GaussianNB(GaussianClassifier[Moments]):
         old, moments = fitted.attributes, fitted.statistics
         if name == "epsilon_":
             fitted = fitted.with_(var_=old["var_"] - old["epsilon_"] + value)
-        elif moments is not None and np.shape(value) == np.shape(old.get(name)):
+        elif moments is not None and np.shape(value) == np.shape(old.get(name, ())):
             if name == "theta_":
                 moments = replace(moments, origin=value.astype(np.float64), offset=np.zeros(value.shape))
             elif name == "var_":

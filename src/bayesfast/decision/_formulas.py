@@ -1,0 +1,126 @@
+"""Bayes' rule and the formulas of risk, on plain numbers. Classes lie along the last axis."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+
+from bayesfast._input.priors import log_of
+from bayesfast._typing import Data, Floats
+from bayesfast.decision._loss import Loss, as_mapping
+
+
+def _non_negative(values: Data, name: str, *, min_ndim: int = 1) -> Floats:
+    array = np.asarray(values, dtype=np.float64)
+    if array.ndim < min_ndim:
+        raise ValueError(f"{name} must have one value for each class, not the single number {array}.")
+    if (faults := ~((array >= 0) & (array < np.inf))).any():
+        where = np.argwhere(faults)[0].tolist()
+        raise ValueError(f"{name} must be non-negative and finite, but {name}{where or ''} is {array[tuple(where)]}.")
+    return array
+
+
+def _probabilities(proba: Data) -> Floats:
+    array = _non_negative(proba, "proba")
+    if (faults := np.abs(np.atleast_1d(array.sum(axis=-1)) - 1) > 1e-4).any():
+        raise ValueError(
+            f"Row {np.argwhere(faults)[0, 0]} of proba does not sum to 1. Give a probability for every class."
+        )
+    return array
+
+
+def log_posterior(priors: Data, likelihoods: Data) -> Floats:
+    """The logarithm of `posterior`, from the same arguments.
+
+    Examples
+    --------
+    >>> log_posterior([1e-200, 1], [1e-200, 1]).round(1).tolist()
+    [-921.0, 0.0]
+    """
+    first, second = _non_negative(priors, "priors"), _non_negative(likelihoods, "likelihoods")
+    if first.shape[-1] != second.shape[-1]:
+        raise ValueError(
+            f"There are {first.shape[-1]} priors but {second.shape[-1]} likelihoods. Give one of each for every class."
+        )
+    joint = log_of(first) + log_of(second)
+    if (impossible := np.atleast_1d(np.isneginf(joint).all(axis=-1))).any():
+        raise ValueError(
+            f"Row {np.argwhere(impossible)[0, 0]} is impossible under every class: each prior × likelihood is 0."
+        )
+    return log_softmax(joint, axis=-1) + 0.0
+
+
+def posterior(priors: Data, likelihoods: Data) -> Floats:
+    """P(class | x), proportional to prior × likelihood.
+
+    Parameters
+    ----------
+    priors : array-like of shape (n_classes,)
+    likelihoods : array-like of shape (n_classes,) or (n_samples, n_classes)
+
+    Examples
+    --------
+    >>> posterior([0.008, 0.992], [0.98, 0.03]).round(4).tolist()
+    [0.2085, 0.7915]
+    """
+    return np.exp(log_posterior(priors, likelihoods))
+
+
+def conditional_risk(proba: Data, loss: Data, *, classes: Data = None) -> Floats:
+    """The expected loss of each action.
+
+    Parameters
+    ----------
+    proba : array-like of shape (n_classes,) or (n_samples, n_classes)
+    loss : array-like indexed [action, true class], or mapping
+        As in `MinimumRiskClassifier.predict`.
+    classes : array-like, optional
+        The labels of the columns of `proba`, for a mapping. By default 0, 1, 2, ...
+
+    Examples
+    --------
+    >>> conditional_risk([0.82, 0.18], [[0, 8], [1, 0]]).round(2).tolist()
+    [1.44, 0.82]
+    """
+    chances, loss = _probabilities(proba), as_mapping(loss)
+    labels = np.arange(chances.shape[-1]) if classes is None else np.fromiter(classes, object)
+    if len(labels) != chances.shape[-1]:
+        raise ValueError(
+            f"proba has {chances.shape[-1]} columns but classes has {len(labels)} labels. Give one for each."
+        )
+    actions = None if hasattr(loss, "keys") or not hasattr(loss, "__len__") else range(len(loss))
+    costs = Loss.read(loss, labels, actions, per_row=chances.ndim == 2)
+    risk = chances @ costs.matrix.T
+    for action, true_class, by_row in costs.row_costs:
+        if len(by_row) != len(risk):
+            raise ValueError(
+                f"A cost in the loss has {len(by_row)} values, but proba has {len(risk)} rows. Give one for each."
+            )
+        risk[:, action] += by_row * chances[:, true_class]
+    return risk
+
+
+def error_probability(proba: Data) -> Any:
+    """The chance that the most probable class is wrong, for one row or for each.
+
+    Examples
+    --------
+    >>> error_probability([[0.25, 0.75], [1.0, 1e-30]]).tolist()
+    [0.25, 1e-30]
+    """
+    return np.sort(_probabilities(proba), axis=-1)[..., :-1].sum(axis=-1)
+
+
+def cost_threshold(false_positive: Data, false_negative: Data) -> Any:
+    """The probability of the positive class above which flagging a row costs less than passing it.
+
+    Examples
+    --------
+    >>> float(cost_threshold(false_positive=1, false_negative=8)) == 1 / 9
+    True
+    """
+    alarm = _non_negative(false_positive, "false_positive", min_ndim=0)
+    total = alarm + _non_negative(false_negative, "false_negative", min_ndim=0)
+    if not total.all():
+        raise ValueError("Both errors cost 0, so every threshold is as good as another. Give one a positive cost.")
+    return alarm / total

@@ -1,0 +1,154 @@
+"""A loss, from the forms in which users write one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+
+from bayesfast._input.labels import as_column, positions_in, show_labels
+from bayesfast._scoring.predictor import Predictor
+from bayesfast._text_table import TextTable
+from bayesfast._typing import Array, Codes, Data, Floats
+
+_FORMS = "Write it as {action: {true class: cost}}, or as an array indexed [action, true class]."
+
+
+def _label_array(labels: list[Any]) -> Array:
+    """Labels of one type get its dtype. Mixed ones, such as 0, 1 and "review", stay as they are."""
+    kinds = {np.asarray(label).dtype.kind if np.isscalar(label) else "O" for label in labels}
+    return np.array(labels) if len(kinds) == 1 and kinds != {"O"} else np.fromiter(labels, object, len(labels))
+
+
+def as_mapping(loss: Data) -> Data:
+    """A pandas frame is read by its labels, unless it has none."""
+    if nw.dependencies.is_pandas_dataframe(loss) and type(loss.columns).__name__ != "RangeIndex":
+        return loss.to_dict("index")
+    return loss
+
+
+def _rows_of_mapping(loss: Mapping[Any, Any], classes: list[Any], actions: list[Any]) -> list[list[Any]]:
+    rows = []
+    for action in actions:
+        costs = loss[action]
+        if not isinstance(costs, Mapping) or not costs:
+            raise ValueError(
+                f"The action {action!r} of the loss has no entry. Give it {{true class: cost}}, if only a 0."
+            )
+        if unknown := [label for label in costs if label not in classes]:
+            raise ValueError(
+                f"The loss of {action!r} names the unknown class {unknown[0]!r}; "
+                f"the classes are {show_labels(classes)}. {_FORMS}"
+            )
+        missing = [label for label in classes if label not in costs and label != action]
+        if missing and len(classes) > 2:
+            raise ValueError(
+                f"The loss of {action!r} lacks the classes {show_labels(missing)}. With more than two classes, "
+                "give every "
+                "cost except that of an action on its own class."
+            )
+        rows.append([costs.get(label, 0) for label in classes])
+    return rows
+
+
+def _rows_of_array(loss: Data, n_classes: int, n_actions: int) -> list[list[Any]]:
+    try:
+        rows = [list(row) for row in (loss if isinstance(loss, list | tuple) else np.asarray(loss))]
+    except TypeError:
+        raise ValueError(f"The loss {loss!r:.60} is not a table. {_FORMS}") from None
+    if len(rows) != n_actions or any(len(row) != n_classes for row in rows):
+        raise ValueError(
+            f"The loss must have shape ({n_actions}, {n_classes}), "
+            "a row for each action and a column for each true class, "
+            f"but has {len(rows)} rows of lengths {sorted({len(row) for row in rows})}. "
+            "If the actions are not the classes, "
+            "name them with actions=."
+        )
+    return rows
+
+
+def _checked_cost(cost: Any, where: str, per_row: bool) -> Floats:
+    try:
+        values = np.require(cost, np.float64, ("A", "E"))
+    except (TypeError, ValueError):
+        raise ValueError(f"The cost of {where} is {cost!r:.40}. Give a number.") from None
+    if values.ndim > per_row:
+        remedy = (
+            "Give a number, or one for each row." if per_row else "Pass costs for each row to predict(X, loss=...)."
+        )
+        raise ValueError(f"The cost of {where} has shape {values.shape}. {remedy}")
+    if not np.isfinite(values).all():
+        row = f" in row {np.argmin(np.isfinite(values))}" if values.ndim else ""
+        raise ValueError(f"The cost of {where} is NaN or infinite{row}. Give a finite number.")
+    return values
+
+
+@dataclass(frozen=True)
+class Loss:
+    actions: Array
+    matrix: Floats  # [action, true class]
+    row_costs: tuple[
+        tuple[int, int, Floats], ...
+    ] = ()  # (action, true class, a cost for each row), added to the matrix
+
+    @classmethod
+    def zero_one(cls, classes: Array) -> Self:
+        return cls(classes, 1 - np.eye(len(classes)))
+
+    @classmethod
+    def read(cls, loss: Data, classes: Array, actions: Data = None, *, per_row: bool = False) -> Self:
+        """`actions` names an array's rows, or orders a mapping's keys."""
+        loss, labels = as_mapping(loss), classes.tolist()
+        names = None if actions is None else as_column(np.fromiter(actions, object), "actions").tolist()
+        if names is not None and len(set(names)) != len(names):
+            raise ValueError(f"actions must name each action once; got {show_labels(names)}.")
+        if isinstance(loss, Mapping):
+            if names is not None and set(names) != set(loss):
+                raise ValueError(
+                    f"actions is {show_labels(names)}, but the loss has {show_labels(list(loss))}. Leave it out."
+                )
+            names = names or list(loss)
+            if len(names) < 2:
+                raise ValueError(
+                    f"The loss has only the actions {show_labels(names)}, so there is nothing to decide. {_FORMS}"
+                )
+            rows = _rows_of_mapping(loss, labels, names)
+        else:
+            rows = _rows_of_array(loss, len(labels), len(labels if names is None else names))
+        chosen = classes if names is None else _label_array(names)
+        matrix, row_costs = np.zeros((len(rows), len(labels))), []
+        for a, (action, row) in enumerate(zip(chosen.tolist(), rows, strict=True)):
+            for k, cost in enumerate(row):
+                if not (isinstance(cost, int | float) and abs(cost) < np.inf):
+                    cost = _checked_cost(cost, f"action {action!r} on class {labels[k]!r}", per_row)
+                if np.ndim(cost):
+                    row_costs.append((a, k, cost))
+                else:
+                    matrix[a, k] = cost
+        return cls(chosen, matrix, tuple(row_costs))
+
+    def applied_to(self, posterior: Predictor) -> Predictor:
+        return replace(posterior, labels=self.actions, loss=self.matrix, row_costs=self.row_costs)
+
+    def incurred(self, actions: Codes, true_classes: Codes) -> Floats:
+        """What each row's action cost."""
+        costs = self.matrix[actions, true_classes]
+        for action, true_class, by_row in self.row_costs:
+            if len(by_row) != len(costs):
+                raise ValueError(
+                    f"A cost in the loss has {len(by_row)} values, but y has {len(costs)}. Give one for each row."
+                )
+            costs += np.where((actions == action) & (true_classes == true_class), by_row, 0)
+        return costs
+
+    def right_actions(self, classes: Array) -> Codes:
+        """For each class, the action of that name, or else its cheapest one."""
+        typical = self.matrix.copy()
+        for action, true_class, by_row in self.row_costs:
+            typical[action, true_class] += by_row.mean()
+        named = positions_in(self.actions, classes)
+        return np.where(named >= 0, named, typical.argmin(axis=0)).astype(np.int32)
+
+    def table(self, classes: Array) -> TextTable:
+        return TextTable.of("action \\ true class", classes.tolist(), self.actions.tolist(), self.matrix.tolist())

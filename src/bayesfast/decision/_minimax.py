@@ -1,0 +1,171 @@
+"""The rule whose worst class fares best, whatever the priors turn out to be."""
+
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import softmax
+
+from bayesfast._input.labels import read_weights
+from bayesfast._input.options import Option
+from bayesfast._input.priors import log_of, read_priors
+from bayesfast._scoring.predictor import Predictor, rescaling
+from bayesfast._typing import Data, Floats
+from bayesfast.decision._loss import Loss
+from bayesfast.decision._minimum_risk import LossRule
+from bayesfast.decision._scores import HUGE, priors_of, run_on
+from bayesfast.decision._wrapper import FOLDS, Scored, Training
+from bayesfast.metrics import sweep
+
+_ROUNDS, _MAX_STEPS = 4, 300
+_GROWTH, _SHRINKAGE = 1.2, 0.5
+_SMALLEST_STEP, _LARGEST_STEP = 1e-4, 1e12
+
+
+def _class_risks(scored: Scored, loss: Loss, shift: Floats) -> Floats:
+    """Each class's mean loss when `shift` is added to the scores."""
+    numbered = replace(loss, actions=np.arange(len(loss.actions), dtype=np.int32))
+    actions = numbered.applied_to(_shifted(run_on(scored.scores), shift)).run(scored.scores, "least_risk")
+    return np.bincount(scored.codes, scored.weights * loss.matrix[actions, scored.codes]) / scored.class_weights()
+
+
+def _shifted(posterior: Predictor, shift: Floats) -> Predictor:
+    return posterior.rescaled(rescaling(shift, floor=HUGE))
+
+
+def _shift_by_sweep(scored: Scored, matrix: Floats) -> Floats | None:
+    """The exact answer for two classes and two actions, unless one action is always best."""
+    passing, flagging = matrix[np.argsort(matrix[:, 0])]
+    alarm_cost, miss_cost = flagging[0] - passing[0], passing[1] - flagging[1]
+    if alarm_cost <= 0 or miss_cost <= 0:
+        return None
+    log_odds = np.clip(scored.scores[:, 1] - scored.scores[:, 0], -HUGE, HUGE)
+    thresholds = sweep(scored.codes, log_odds, sample_weight=scored.weights)
+    below, above = thresholds.minimax_gap((passing[0], flagging[0]), (passing[1], flagging[1]))
+    if abs(below) < HUGE and abs(above) < HUGE:
+        cut = (below + above) / 2
+    elif below >= HUGE or above <= -HUGE:
+        cut = 2 * (below if below >= HUGE else above)
+    else:  # on one side there are no finite scores
+        cut = (
+            below + 1 + abs(below) / 1e6
+            if abs(below) < HUGE
+            else above - 1 - abs(above) / 1e6
+            if abs(above) < HUGE
+            else 0
+        )
+    return np.array([0, np.log(alarm_cost / miss_cost) - cut])
+
+
+def _shift_by_search(scored: Scored, loss: Loss, log_prior: Floats) -> Floats:
+    """Raise the prior of each class whose risk is above the Bayes risk, and lower the others.
+
+    That ascends the Bayes risk, which is concave in the priors and peaks at the least favourable ones.
+    Each class has its own step, which grows while its direction holds and halves when it turns (Rprop),
+    so overconfident scores of any scale converge. The best point seen is the result.
+    """
+    best_shift, best_risks = -log_prior, [np.inf]
+    for round_ in range(_ROUNDS):
+        shift, steps, last = best_shift.copy(), np.full(len(log_prior), 0.5 ** (round_ + 1)), np.zeros(len(log_prior))
+        for _ in range(_MAX_STEPS):
+            risks = _class_risks(scored, loss, shift)
+            if (ranked := sorted(risks.tolist(), reverse=True)) < best_risks:
+                best_shift, best_risks = shift.copy(), ranked
+            excess = risks - softmax(log_prior + shift) @ risks
+            direction = np.sign(excess) * (np.abs(excess) > 1e-12 * np.abs(risks).max())
+            steps *= np.where(direction * last < 0, _SHRINKAGE, np.where(direction * last > 0, _GROWTH, 1))
+            shift += direction * np.minimum(steps, _LARGEST_STEP)
+            last = direction
+            if not (np.abs(direction) * steps > _SMALLEST_STEP).any():
+                break
+    return best_shift
+
+
+class MinimaxClassifier(LossRule):
+    """Make the worst class's risk as low as possible, for when the priors are unknown or will change.
+
+    The rule is the minimum-risk one under the least favourable priors, found from out-of-fold scores.
+
+    Parameters
+    ----------
+    estimator : classifier with probabilities
+        It is cloned and fitted. With `FrozenEstimator(model)` there are no folds, so pass `fit` rows that the
+        model has not seen.
+    loss : mapping or array-like, optional
+        As in `MinimumRiskClassifier`. By default every error costs 1.
+    cv : int, splitter or list of (train, test), default=5
+
+    Attributes
+    ----------
+    priors_ : ndarray of shape (n_classes,)
+        The least favourable priors, which `predict_proba` assumes.
+    class_risks_ : ndarray of shape (n_classes,)
+        Each class's out-of-fold risk. They differ where ties make equal risks unreachable, or where a class
+        fares better than the worst at no cost to it.
+    actions_, loss_, estimator_
+        As in `MinimumRiskClassifier`.
+
+    Examples
+    --------
+    >>> from bayesfast import GaussianNB
+    >>> y = (np.arange(5000) % 10 == 0).astype(int)
+    >>> X = np.random.default_rng(0).normal(2 * y)[:, None]
+    >>> MinimaxClassifier(GaussianNB()).fit(X, y).class_risks_.round(1).tolist()
+    [0.2, 0.2]
+    """
+
+    class_risks_: Floats
+    base_priors_: Floats
+    log_prior_ratio_: Floats  # the least favourable priors themselves can underflow
+
+    _options: ClassVar[dict[str, Option]] = {"cv": FOLDS}
+
+    def __init__(self, estimator: Any, loss: Data = None, *, cv: Any = 5) -> None:
+        self.estimator = estimator
+        self.loss = loss
+        self.cv = cv
+
+    @property
+    def priors_(self) -> Floats:
+        priors = softmax(np.log(self.base_priors_) + self.log_prior_ratio_)
+        priors.flags.writeable = False
+        return priors
+
+    @priors_.setter
+    def priors_(self, priors: Data) -> None:
+        self.log_prior_ratio_ = log_of(read_priors(priors, self.classes_) / self.base_priors_)
+
+    @property
+    def class_prior_(self) -> Floats:
+        return self.priors_
+
+    def _learn(self, training: Training) -> dict[str, Any]:
+        loss = Loss.zero_one(training.classes) if self.loss is None else Loss.read(self.loss, training.classes)
+        scored, model = training.out_of_fold(self.cv), training.fitted()
+        base = priors_of(model)
+        base = scored.class_weights() / scored.weights.sum() if base is None else base
+        if not base.all():
+            raise ValueError(
+                "The estimator gives a class a prior of 0, so no rule can help that class. Give it a positive one."
+            )
+        shift = _shift_by_sweep(scored, loss.matrix) if loss.matrix.shape == (2, 2) else None
+        shift = _shift_by_search(scored, loss, np.log(base)) if shift is None else shift
+        return {
+            "estimator_": model,
+            "actions_": loss.actions,
+            "loss_": loss.matrix,
+            "base_priors_": base,
+            "log_prior_ratio_": shift,
+            "class_risks_": _class_risks(scored, loss, shift),
+        }
+
+    def _posterior(self, inner: Predictor) -> Predictor:
+        return _shifted(inner, self.log_prior_ratio_)
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """Minus the worst class's mean loss, so that higher is better."""
+        costs, true_classes = self._incurred(X, y, None)
+        weights = read_weights(sample_weight, len(costs))
+        totals = np.bincount(true_classes, weights)
+        spent = np.bincount(true_classes, costs if weights is None else costs * weights)
+        return 0.0 - float((spent[totals > 0] / totals[totals > 0]).max())

@@ -1,0 +1,166 @@
+"""A threshold whose true false-positive rate is within a limit, with a stated confidence."""
+
+import bisect
+import math
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import bdtr
+from sklearn import get_config
+from sklearn.utils import check_random_state
+
+from bayesfast._input.labels import show_labels
+from bayesfast._input.options import NONE, OPEN_FRACTION, Option
+from bayesfast._scoring.predictor import Predictor, rescaling
+from bayesfast._typing import Array, Data, Floats
+from bayesfast.decision._scores import HUGE, has_probabilities
+from bayesfast.decision._wrapper import Training, Wrapper, weight_argument
+from bayesfast.metrics._ranking import positive_code
+
+# The threshold's distance above the order statistic, relative to it: beyond the rounding of float32 models too.
+_MARGIN = 1e-6
+
+
+def _allowed_alarms(n_negatives: int, max_fpr: float, confidence: float | None) -> int:
+    """How many held-out negatives may score above the threshold, or -1 if even none gives no guarantee.
+
+    The true rate exceeds the limit only if at most that many fell in the top `max_fpr` of their
+    distribution, which has a binomial probability (Tong, Feng and Li, 2018).
+    """
+    if confidence is None:
+        return bisect.bisect_right(range(n_negatives), max_fpr, key=lambda alarms: alarms / n_negatives) - 1
+    return (
+        bisect.bisect_right(range(n_negatives), 1 - confidence, key=lambda alarms: bdtr(alarms, n_negatives, max_fpr))
+        - 1
+    )
+
+
+class NeymanPearsonClassifier(Wrapper):
+    """Find as many positives as possible while the true false-positive rate stays within a limit.
+
+    The threshold lies just above an order statistic of negatives that the estimator was not fitted on. The
+    guarantee holds for any estimator and with tied scores, if new negatives are drawn like those.
+
+    Parameters
+    ----------
+    estimator : classifier with probabilities or a decision function
+        It is cloned and fitted. With `FrozenEstimator(model)` all the negatives set the threshold, so pass
+        `fit` rows that the model has not seen.
+    max_fpr : float, default=0.05
+    confidence : float or None, default=0.95
+        The probability that the limit holds. None takes the empirical point, with no guarantee.
+    pos_label : label, optional
+        Required unless the labels are booleans, {0, 1} or {-1, 1}.
+    holdout : float, default=0.5
+        The share of the negatives that is held out.
+    random_state : int, RandomState or None, default=0
+
+    Attributes
+    ----------
+    threshold_ : float
+        A row is positive if its log-odds for `pos_label_` exceed this.
+    pos_label_ : label
+    estimator_ : the fitted estimator
+
+    Examples
+    --------
+    >>> from bayesfast import GaussianNB
+    >>> y = np.arange(2000) % 2
+    >>> X = np.random.default_rng(0).normal(3 * y)[:, None]
+    >>> NeymanPearsonClassifier(GaussianNB(), max_fpr=0.01).fit(X, y).predict([[2.0], [3.5]]).tolist()
+    [0, 1]
+    """
+
+    threshold_: float
+    pos_label_: Any
+
+    _options: ClassVar[dict[str, Option]] = {
+        "max_fpr": OPEN_FRACTION,
+        "confidence": OPEN_FRACTION | NONE,
+        "holdout": OPEN_FRACTION,
+    }
+    _needs_probabilities = False
+
+    def __init__(
+        self,
+        estimator: Any,
+        max_fpr: float = 0.05,
+        *,
+        confidence: float | None = 0.95,
+        pos_label: Any = None,
+        holdout: float = 0.5,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.max_fpr = max_fpr
+        self.confidence = confidence
+        self.pos_label = pos_label
+        self.holdout = holdout
+        self.random_state = random_state
+
+    def fit(self, X: Data, y: Data) -> Self:  # type: ignore[override]
+        """Fit the estimator and set the threshold. There are no weights, because the guarantee counts rows."""
+        return super().fit(X, y)
+
+    def _learn(self, training: Training) -> dict[str, Any]:
+        classes = training.classes
+        if len(classes) != 2:
+            raise ValueError(
+                f"Only binary classification is supported. There are {len(classes)} classes, {show_labels(classes)}: "
+                "compare one with the rest, or use MinimumRiskClassifier or MinimaxClassifier."
+            )
+        positive = positive_code(classes, self.pos_label)
+        negatives = np.flatnonzero(training.codes != positive)
+        n_held = len(negatives) if training.is_frozen else int(self.holdout * len(negatives))
+        alarms = _allowed_alarms(n_held, self.max_fpr, self.confidence)
+        if alarms < 0:
+            raise self._too_few(n_held, training.is_frozen)
+        model = training.estimator
+        if not training.is_frozen:
+            random = check_random_state(self.random_state)
+            negatives = np.sort(random.permutation(negatives)[:n_held])
+            model = self._without(training, negatives, positive, random).fitted()
+        scores = training.take(negatives).log_proba(model)
+        statistic = float(np.partition(scores[:, positive] - scores[:, 1 - positive], -alarms - 1)[-alarms - 1])
+        statistic = max(statistic, -HUGE)
+        threshold = statistic + _MARGIN * max(abs(statistic), min(1, float(np.median(np.abs(np.diff(scores)))) or 1))
+        return {"estimator_": model, "threshold_": threshold, "pos_label_": classes.tolist()[positive]}
+
+    def _without(self, training: Training, held: Array, positive: int, random: Any) -> Training:
+        """The rows left to fit on, with the classes still in proportion so that probabilities keep their meaning."""
+        kept, is_positive = np.ones(len(training.codes), bool), training.codes == positive
+        kept[held] = False
+        # Under metadata routing, a pipeline takes weights only if its steps ask for them.
+        if weight_argument(training.estimator) and not get_config()["enable_metadata_routing"]:
+            n_negatives = np.count_nonzero(~is_positive)
+            training = replace(training, weights=np.where(is_positive, 1, n_negatives / (n_negatives - len(held))))
+        else:
+            kept[random.permutation(np.flatnonzero(is_positive))[: int(self.holdout * is_positive.sum())]] = False
+        return training.take(np.flatnonzero(kept))
+
+    def _too_few(self, n_held: int, is_frozen: bool) -> ValueError:
+        needed = 1 if self.confidence is None else math.ceil(math.log1p(-self.confidence) / math.log1p(-self.max_fpr))
+        in_all = "" if is_frozen else f" ({math.ceil(needed / self.holdout)} in all, at holdout={self.holdout})"
+        return ValueError(
+            f"max_fpr={self.max_fpr} with confidence={self.confidence} needs {needed} held-out negatives{in_all}, "
+            "but there "
+            f"are {n_held}. Add negatives, raise max_fpr, or lower confidence."
+        )
+
+    def _decider(self, posterior: Predictor) -> Predictor:
+        shift = np.zeros(2)
+        shift[posterior.labels.tolist().index(self.pos_label_)] = -min(self.threshold_, 2 * HUGE)
+        return posterior.rescaled(rescaling(shift, floor=HUGE))
+
+    def _why_no_probabilities(self) -> str | None:
+        return None if has_probabilities(self.estimator) else "the estimator has none. Wrap it in CalibratedClassifier."
+
+    def decision_function(self, X: Data) -> Floats:
+        """How far each row's log-odds lie beyond the threshold, positive where `classes_[1]` is predicted."""
+        return self._current().decider.run(X, "log_odds")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class, tags.classifier_tags.poor_score = False, True
+        return tags

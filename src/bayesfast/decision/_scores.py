@@ -1,0 +1,109 @@
+"""Any classifier's scores as a `Predictor`, so that one finishing step applies every rule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from bayesfast import _kernels
+from bayesfast._input.tables import Table, TableReader
+from bayesfast._model.base import BayesClassifier
+from bayesfast._scoring.predictor import Predictor
+from bayesfast._typing import Array, Data, Floats
+
+# Stands for infinite log-odds wherever arithmetic on them must stay finite.
+HUGE = 1e300
+
+
+def thawed(estimator: Any) -> Any:
+    while isinstance(estimator, FrozenEstimator):
+        estimator = estimator.estimator
+    return estimator
+
+
+@dataclass(frozen=True)
+class _ComputedScores:
+    compute: Callable[[Data], Floats]
+    n_classes: int
+    takes_plain_arrays: bool = False
+
+    def read(self, X: Data) -> Table:
+        scores = np.require(self.compute(X), np.float64, ("A", "E"))
+        if scores.ndim != 2 or scores.shape[1] != self.n_classes:
+            raise ValueError(
+                f"The estimator gave scores of shape {scores.shape} for {self.n_classes} classes. "
+                "It must give one for each."
+            )
+        if scores.size and not scores.max() < np.inf:
+            raise ValueError(
+                f"The estimator gave NaN or infinity for row {np.argwhere(~(scores < np.inf))[0, 0]} of X. "
+                "Check its fit."
+            )
+        return Table(TableReader("the estimator"), scores, *scores.shape)
+
+
+def computed(compute: Callable[[Data], Floats], classes: Array) -> Predictor:
+    """A predictor over log-posteriors, up to a constant in each row, that a function works out."""
+    return Predictor(_ComputedScores(compute, len(classes)), _kernels.scoring.GivenScorer(len(classes)), classes)
+
+
+def has_probabilities(estimator: Any) -> bool:
+    return hasattr(estimator, "predict_proba") or hasattr(estimator, "predict_log_proba")
+
+
+def _foreign_scores(estimator: Any, X: Data) -> Floats:
+    with np.errstate(divide="ignore"):
+        if hasattr(estimator, "predict_log_proba"):
+            return estimator.predict_log_proba(X)
+        if hasattr(estimator, "predict_proba"):
+            return np.log(np.asarray(estimator.predict_proba(X), np.float64))
+    scores = np.clip(np.asarray(estimator.decision_function(X), np.float64), -HUGE, HUGE)
+    return np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores
+
+
+def source_of(estimator: Any) -> Callable[[], Predictor]:
+    """A function that gives the fitted estimator's current predictor. Ours score inside their own kernels."""
+    estimator = thawed(estimator)
+    overridden = not all(
+        getattr(type(estimator), name, print).__module__.startswith("bayesfast.")
+        for name in ("predict_proba", "predict_log_proba")
+    )
+    if hasattr(type(estimator), "_predictor") and not overridden and has_probabilities(estimator):
+        return estimator._predictor
+    predictor = computed(lambda X: _foreign_scores(estimator, X), np.asarray(estimator.classes_))
+    return lambda: predictor
+
+
+def posterior_of(estimator: Any) -> Predictor:
+    return replace(source_of(estimator)(), single_precision=False)
+
+
+def run_on(scores: Floats) -> Predictor:
+    """A predictor whose input is the scores themselves, and whose labels are positions."""
+    reader = TableReader("the estimator", n_columns=scores.shape[1])
+    return Predictor(reader, _kernels.scoring.GivenScorer(scores.shape[1]), np.arange(scores.shape[1], dtype=np.int32))
+
+
+def margins(scores: Floats) -> Floats:
+    """Each class's score minus its best rival's. With two classes, that is its log-odds."""
+    best, runner_up = np.partition(scores, -2, axis=1)[:, :-3:-1].T[:, :, None]
+    return scores - np.where(scores == best, runner_up, best)
+
+
+def priors_of(model: Any) -> Floats | None:
+    """The priors that a fitted model's posteriors assume, if it tells."""
+    model = thawed(model)
+    if isinstance(model, Pipeline):
+        return priors_of(model[-1])
+    if isinstance(model, BayesClassifier):
+        return model._priors()
+    if type(model).__name__ == "ComplementNB":
+        return np.full(len(model.classes_), 1 / len(model.classes_))
+    if hasattr(model, "class_log_prior_"):
+        priors = np.exp(model.class_log_prior_)
+    else:
+        priors = getattr(model, "priors_", getattr(model, "class_prior_", None))
+    return None if priors is None else np.asarray(priors, np.float64) / np.sum(priors, dtype=np.float64)

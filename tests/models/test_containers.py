@@ -1,0 +1,73 @@
+"""Every model gives one answer, whatever holds the data."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesfast as bf
+from tests.support import ALL, close, counts, proba
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_memory_layouts_agree(name, tmp_path):
+    X, y = counts()
+    want = proba(getattr(bf, name)(), X, y)
+    np.save(tmp_path / "x.npy", X)
+    y.flags.writeable = False
+    unaligned = np.frombuffer(b"\0" + X.tobytes(), offset=1).reshape(X.shape)
+    for V in (
+        np.load(tmp_path / "x.npy", mmap_mode="r"),
+        np.asfortranarray(X),
+        X[::-1].copy()[::-1],
+        np.repeat(X, 2, 1)[:, ::2],
+        X.astype(">f8"),
+        X.astype(np.uint8),
+        unaligned,
+    ):
+        close(proba(getattr(bf, name)(), V, y), want)
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_nullable_frames_equal_arrays(name):
+    X, y = counts()
+    df = pd.DataFrame(X, columns=list("abc")).astype({"a": "Int64", "b": "Float64"})
+    m = getattr(bf, name)().fit(df, pd.Series(y == 1, dtype="boolean"))
+    close(m.predict_proba(df), proba(getattr(bf, name)(), X, y == 1))
+    with pytest.raises(ValueError):
+        m.predict(df[list("cba")])
+    df.loc[3, "a"] = pd.NA
+    with pytest.raises(ValueError):
+        m.predict(df)
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_nan_and_infinity_are_refused(name):
+    X, y = counts()
+    m = getattr(bf, name)().fit(X, y)
+    for bad in (np.nan, np.inf):
+        X[-1, -1] = bad
+        with pytest.raises(ValueError):
+            m.predict(X)
+        with pytest.raises(ValueError):
+            getattr(bf, name)().fit(X, y)
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_labels_round_trip_and_ties_go_to_the_first_class(name):
+    X = np.repeat(counts(12)[0], 2, axis=0)
+    for labels in ([2**62, -7], ["zebra", "ant"], [True, False]):
+        got = getattr(bf, name)().fit(X, labels * 12).predict(X)
+        assert got.tolist() == [min(labels)] * 24
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_a_memory_mapped_model_scores_from_threads(name, tmp_path):
+    X, y = counts()
+    m = getattr(bf, name)().fit(X, y)
+    joblib.dump(m, tmp_path / "m")
+    with ThreadPoolExecutor(2) as pool:
+        parts = list(pool.map(joblib.load(tmp_path / "m", mmap_mode="r").predict_proba, np.split(X, 6)))
+    close(np.vstack(parts), m.predict_proba(X))

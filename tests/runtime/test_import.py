@@ -1,0 +1,51 @@
+"""What importing the package does, and the environment variables that steer it."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import bayesfast as bf
+
+
+def run(code, **variables):
+    inherited = {name: value for name, value in os.environ.items() if not name.endswith(("_NUM_THREADS", "_ISA"))}
+    return subprocess.run(
+        [sys.executable, "-c", f"import sys, bayesfast as bf\n{code}"],
+        env=inherited | variables,
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_the_best_instruction_set_is_the_default():
+    assert run("print(bf.runtime_info()['isa'])").stdout.strip() == bf.runtime_info()["available_isas"][-1]
+
+
+@pytest.mark.parametrize("isa", ["baseline", "avx2", "avx512", "sse9"])
+def test_an_instruction_set_is_forced_or_refused(isa):
+    result = run("print(bf.runtime_info()['isa'], bf._kernels.scoring.__name__)", BAYESFAST_ISA=isa)
+    if isa in bf.runtime_info()["available_isas"]:
+        assert result.stdout.split() == [isa, f"bayesfast._kernels.scoring_{isa}"]
+    else:
+        assert f"BAYESFAST_ISA={isa!r} cannot run" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("variables", "threads"),
+    [({"BAYESFAST_NUM_THREADS": "5", "OMP_NUM_THREADS": "1"}, "5"), ({"OMP_NUM_THREADS": "1"}, "1")],
+)
+def test_the_environment_sets_the_threads(variables, threads):
+    assert run("print(bf.runtime_info()['threads'])", **variables).stdout.strip() == threads
+
+
+def test_metrics_do_not_import_scikit_learn():
+    assert run("print(bf.metrics.roc_auc_score([0, 1], [0, 1]), 'sklearn' in sys.modules)").stdout.split() == [
+        "1.0",
+        "False",
+    ]
+
+
+def test_every_public_name_exists():
+    assert all(hasattr(bf, name) for name in bf.__all__)
