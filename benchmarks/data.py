@@ -61,3 +61,20 @@ def scored(rows: int) -> tuple[Array, Array]:
     rng = np.random.default_rng(0)
     y = (rng.random(rows) < 0.3).astype(np.int64)
     return y, rng.standard_normal(rows) + y
+
+
+def messages(rows: int, words: int, classes: int) -> tuple[list[str], Array]:
+    """Sentences of made-up words that follow Zipf's law, with some capitals, punctuation and accents."""
+    rng = np.random.default_rng(0)
+    letters = np.array(list("etaoinshrdlucmfwypvbgk" * 20 + "ETAS" * 5 + ".,!?" * 4 + "é"))
+    vocabulary = np.array(["".join(rng.choice(letters, length)) for length in rng.integers(1, 10, 20_000)], object)
+    ranks = (len(vocabulary) ** rng.random(rows * words)).astype(np.intp) - 1
+    return [" ".join(row) for row in vocabulary[ranks].reshape(rows, words)], _classes(rng, rows, classes)
+
+
+def census(rows: int, numeric: int, textual: int, classes: int) -> tuple[dict[str, Array], Array]:
+    """Columns of whole numbers and of strings, like the Adult data."""
+    rng = np.random.default_rng(0)
+    y, names = _classes(rng, rows, classes), np.array([f"category-{'x' * (k % 9)}{k}" for k in range(16)])
+    columns = {f"number {j}": rng.integers(0, 60, rows) + y for j in range(numeric)}
+    return columns | {f"text {j}": names[rng.integers(0, 14, rows) + y % 2] for j in range(textual)}, y

@@ -8,13 +8,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import sklearn.discriminant_analysis
 import sklearn.metrics
 import sklearn.naive_bayes
 import sklearn.neighbors
 from hmmlearn.hmm import CategoricalHMM
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 
 import bayesfast as bf
 from bayesfast import reference
@@ -124,7 +130,7 @@ def markov_read(length: int, order: int, classes: int) -> Calls:
         chain.startprob_, chain.transmat_, chain.emissionprob_ = table[20:24], table[4:20].reshape(4, 4), np.eye(4)
     return {
         OURS: lambda: model.predict_joint_log_proba(read),
-        "hmmlearn": lambda: np.log(model.class_prior_) + [[chain.score(column) for chain in hidden]],
+        "hmmlearn": lambda: np.log(model.class_prior_) + np.array([[chain.score(column) for chain in hidden]]),
     }
 
 
@@ -158,6 +164,47 @@ def markov_tokens(rows: int, length: int, vocabulary: int, order: int, classes: 
         return reference.softmax(np.log(model.class_prior_) + scores)
 
     return {OURS: lambda: model.predict_proba(test), "dict": by_dict}
+
+
+def text(method: str, rows: int, words: int, classes: int) -> Calls:
+    messages, y = data.messages(max(rows, 4000), words, classes)
+    models = {OURS: bf.TextClassifier(), SKLEARN: make_pipeline(CountVectorizer(), sklearn_model("MultinomialNB"))}
+    arguments = (messages, y) if method == "fit" else (messages[:rows],)
+    return {library: partial(getattr(model.fit(messages, y), method), *arguments) for library, model in models.items()}
+
+
+class _Recipe:
+    """What users of scikit-learn put together for a mixed table."""
+
+    def fit(self, X: Data, y: Array) -> "_Recipe":
+        textual = [name for name in X.columns if name.startswith("text")]
+        self.columns, self.split = (
+            ColumnTransformer([("text", OrdinalEncoder(), textual)], remainder="passthrough"),
+            len(textual),
+        )
+        codes, numbers = np.hsplit(self.columns.fit_transform(X), [self.split])
+        self.models = (
+            sklearn_model("CategoricalNB").fit(codes, y),
+            sklearn_model("GaussianNB").set_params(var_smoothing=0).fit(numbers, y),
+        )
+        return self
+
+    def predict_proba(self, X: Data) -> Array:
+        parts = zip(self.models, np.hsplit(self.columns.transform(X), [self.split]), strict=True)
+        return reference.softmax(
+            sum(model.predict_joint_log_proba(part) for model, part in parts) - self.models[0].class_log_prior_
+        )
+
+
+def table(frame: Callable[..., Data], method: str, rows: int, numeric: int, textual: int, classes: int) -> Calls:
+    columns, y = data.census(max(rows, 5000), numeric, textual, classes)
+    X = frame(columns)
+    ours, theirs = bf.NaiveBayes().fit(X, y), _Recipe().fit(X, y)
+    if method == "fit":
+        return {OURS: lambda: ours.fit(X, y), SKLEARN: lambda: theirs.fit(X, y)}
+    batch = X[:rows]
+    given = batch if rows > 1 else [{name: column[0].item() for name, column in columns.items()}]
+    return {OURS: lambda: ours.predict_proba(given), SKLEARN: lambda: theirs.predict_proba(batch)}
 
 
 def deciding(rule: str, rows: int, columns: int, classes: int) -> Calls:
@@ -288,6 +335,33 @@ def _metric_jobs() -> list[Job]:
     ]
 
 
+def _table_jobs() -> list[Job]:
+    texts, tables = (
+        [(4000, 15, 2), (50_000, 15, 2), (5000, 300, 20)],
+        [(16_000, 6, 8, 2), (200_000, 6, 8, 2), (50_000, 20, 3, 10)],
+    )
+    text_axes, table_axes = "documents, words each, classes", "rows, numeric columns, string columns, classes"
+    jobs = [
+        Job("Text.one_message", text_axes, [(1, 15, 2), (1, 60, 5)], partial(text, "predict_proba"), 40),
+        Job("NaiveBayes.one_dict", table_axes, [(1, 6, 8, 2)], partial(table, pd.DataFrame, "predict_proba"), 200),
+    ]
+    for method in ("fit", "predict_proba"):
+        jobs.append(Job(f"Text.{method}", text_axes, texts, partial(text, method), 10, same_result=method != "fit"))
+        for library in (pd, pl):
+            prepare = partial(table, library.DataFrame, method)
+            jobs.append(
+                Job(
+                    f"NaiveBayes.{method}_{library.__name__}",
+                    table_axes,
+                    tables,
+                    prepare,
+                    10,
+                    same_result=method != "fit",
+                )
+            )
+    return jobs
+
+
 def _decision_jobs() -> list[Job]:
     batches = [(500_000, 4, 2), (100_000, 32, 2), (200_000, 8, 5), (50_000, 32, 10), (10_000, 256, 10)]
     one_row = [(1, columns, classes) for _, columns, classes in batches]
@@ -328,4 +402,5 @@ JOBS = [
     ),
     *_metric_jobs(),
     *_decision_jobs(),
+    *_table_jobs(),
 ]

@@ -10,7 +10,8 @@ from bayesfast import _kernels
 from bayesfast._threads import get_num_threads, set_num_threads, threads
 
 if TYPE_CHECKING:
-    from bayesfast import decision, discriminant_analysis, io, markov, metrics, naive_bayes, neighbors, reference
+    from bayesfast import decision, discriminant_analysis, io, markov, metrics, naive_bayes, neighbors, reference, text
+    from bayesfast._model.explanation import Explanation
     from bayesfast.decision import (
         CalibratedClassifier,
         MinimaxClassifier,
@@ -20,8 +21,9 @@ if TYPE_CHECKING:
     )
     from bayesfast.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
     from bayesfast.markov import MarkovClassifier
-    from bayesfast.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
+    from bayesfast.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
     from bayesfast.neighbors import NearestCentroid
+    from bayesfast.text import TextClassifier
 
 _NAMES_BY_MODULE = {
     "decision": [
@@ -35,9 +37,11 @@ _NAMES_BY_MODULE = {
     "io": [],
     "markov": ["MarkovClassifier"],
     "metrics": [],
-    "naive_bayes": ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB"],
+    "naive_bayes": ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB", "NaiveBayes"],
     "neighbors": ["NearestCentroid"],
     "reference": [],
+    "text": ["TextClassifier"],
+    "_model.explanation": ["Explanation"],
 }
 
 __all__ = [
@@ -45,15 +49,18 @@ __all__ = [
     "CalibratedClassifier",
     "CategoricalNB",
     "ComplementNB",
+    "Explanation",
     "GaussianNB",
     "LinearDiscriminantAnalysis",
     "MarkovClassifier",
     "MinimaxClassifier",
     "MinimumRiskClassifier",
     "MultinomialNB",
+    "NaiveBayes",
     "NearestCentroid",
     "NeymanPearsonClassifier",
     "QuadraticDiscriminantAnalysis",
+    "TextClassifier",
     "decision",
     "discriminant_analysis",
     "evaluate",
@@ -66,6 +73,7 @@ __all__ = [
     "reference",
     "runtime_info",
     "set_num_threads",
+    "text",
     "threads",
 ]
 

@@ -1,9 +1,45 @@
 """Reading sequence files. Needs the `io` extra."""
 
+import codecs
+import io
 import os
+import re
 from collections.abc import Iterator
+from typing import Any, BinaryIO
 
 __all__ = ["read_sequences"]
+
+_CHUNK_BYTES = 1 << 18
+_BLANK_LINE = re.compile(rb"(?m)^[ \t\r]*(\n|\Z)")
+_EMPTY_READ = re.compile(rb"(?m)^(@.*\n)(\+.*\n)")
+
+
+def _without_blank_lines(file: BinaryIO) -> Iterator[bytes]:
+    """dnaio refuses blank lines in FASTQ, except the two that an empty read has."""
+    chunk = file.read(_CHUNK_BYTES).removeprefix(codecs.BOM_UTF8)
+    while chunk:
+        chunk += file.readline()
+        while chunk.rstrip().rpartition(b"\n")[2].startswith(b"@") and (line := file.readline()):
+            chunk += line  # this may be an empty read's name, so keep its "+" line with it
+        if chunk[:1].isspace() or any(start in chunk for start in (b"\n\n", b"\n\r", b"\n ", b"\n\t")):
+            chunk = _EMPTY_READ.sub(rb"\1\n\2\n", _BLANK_LINE.sub(b"", chunk))
+        if chunk:
+            yield chunk
+        chunk = file.read(_CHUNK_BYTES)
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._rest = chunks, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
 
 
 def read_sequences(
@@ -26,14 +62,16 @@ def read_sequences(
     """
     try:
         import dnaio
+        from xopen import xopen
     except ImportError as error:
         raise ImportError("Reading sequence files needs dnaio. Install it with: pip install dnaio") from error
     names: list[str] = []
     sequences: list[str] = []
     symbols, n_records = 0, 0
     try:
-        with dnaio.open(os.fspath(path), open_threads=0) as records:
-            for record in records:
+        with xopen(os.fspath(path), "rb", threads=0) as file:
+            lines = io.BufferedReader(_Chunks(_without_blank_lines(file)))
+            for record in dnaio.open(lines, fileformat="fastq" if lines.peek(1)[:1] == b"@" else "fasta"):
                 n_records += 1
                 names.append(record.name)
                 sequences.append(sequence := record.sequence.upper())
@@ -46,7 +84,7 @@ def read_sequences(
     except Exception as error:  # each decompressor has an error type of its own
         raise ValueError(
             f"{os.fspath(path)} could not be read after record {n_records}: {error} "
-            "Check that it is a whole FASTA or FASTQ file."
+            "Check that it is a whole FASTA or FASTQ file. Line numbers leave out blank lines."
         ) from error
     if names:
         yield names, sequences

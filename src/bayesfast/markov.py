@@ -12,6 +12,7 @@ from bayesfast._input.priors import log_of, normalised, read_priors
 from bayesfast._input.sequences import SequenceReader, SequenceRows, Sequences
 from bayesfast._kernels.trie import Trie
 from bayesfast._model.base import BayesClassifier, Purpose, Tables, log_priors
+from bayesfast._model.explanation import Pair, Parts, difference
 from bayesfast._model.fitted import Attributes, Fitted, TooLittleData
 from bayesfast._statistics.grams import ROOT, START, Grams, dense_step
 from bayesfast._statistics.sample import Sample
@@ -166,9 +167,11 @@ class MarkovClassifier(BayesClassifier[Grams]):
         return Grams.of(sample, int(self.order), learn_alphabet=self.alphabet is None)
 
     def _estimate(self, statistics: Grams, known: Attributes) -> Attributes:
-        """P(symbol | context) = (count + αA × base) / (the context's total + αA), for an alphabet of size A.
+        """P(symbol | context) = (count + m × base) / (the context's total + m).
 
-        The base is 1 / A or, when interpolating, the symbol's probability after the shorter context.
+        Additive smoothing has m = αA and base = 1 / A, for an alphabet of size A. When interpolating, the base
+        is the symbol's probability after the shorter context, and m = α × 2^(the context's length) × the kinds
+        of symbol that follow it: Witten and Bell's rule, with each longer context needing twice the evidence.
         """
         weight, trie, size = statistics.weight, statistics.trie, len(statistics.alphabet)
         priors = (
@@ -178,17 +181,21 @@ class MarkovClassifier(BayesClassifier[Grams]):
             raise TooLittleData(
                 "The training sequences hold no symbols. Add some that are not empty, or set the alphabet."
             )
-        counts, totals = trie.totals(statistics.counts)
-        totals += (mass := self.alpha * size)
+        parent, _, shorter, depth = trie.nodes.T
+        counts, totals, kinds = trie.totals(statistics.counts)
+        interpolated = self.smoothing == "interpolated"
+        mass: Any = self.alpha * size
+        if interpolated:
+            mass = np.maximum(kinds, 1, out=kinds) * (self.alpha * 2.0**depth)[:, None]
+            mass[ROOT] = self.alpha * size
+        totals += mass
         if not np.isfinite(totals[ROOT]).all():
             raise ValueError("The weighted counts and alpha sum to more than float64 holds. Divide them by a constant.")
         is_empty = totals == 0  # only with alpha=0, where the base is all that is left
         totals[is_empty] = 1
         escapes = np.where(is_empty, 1, mass / totals)
-        parent, _, shorter, depth = trie.nodes.T
         probabilities = counts
         probabilities[ROOT] = 1 / size
-        interpolated = self.smoothing == "interpolated"
         for level in range(1, trie.order + 2):
             grams = np.flatnonzero(depth == level)
             contexts, base = parent[grams], probabilities.take(shorter[grams], axis=0) if interpolated else 1 / size
@@ -213,6 +220,34 @@ class MarkovClassifier(BayesClassifier[Grams]):
             dense_step(trie.order, symbols.coder.bits, log_probabilities.shape[1], affordable),
         )
         return Tables(scorer)
+
+    def _contributions(self, attributes: Attributes, rows: SequenceRows, pair: Pair) -> Parts:
+        """Each position's log-probability; with both strands, on each class's likelier one."""
+        encoded, symbols = rows.over(rows.alphabet).encoded(), attributes["symbols"]
+        ends, lengths = encoded.stops, encoded.stops - encoded.starts
+        codes = np.append(np.arange(len(symbols)), -1).astype(np.int32)[encoded.codes]
+        owners, tables = (
+            np.repeat(np.arange(len(ends)), lengths),
+            (attributes["log_probabilities"], attributes["log_escapes"]),
+        )
+
+        def steps(codes: Codes, classes: Array) -> Floats:
+            return attributes["trie"].log_steps(
+                codes, ends, classes, *tables, self.start == "first", attributes["interpolated"]
+            )
+
+        def terms(classes: Array) -> tuple[Floats, Floats]:
+            forward, constant = steps(codes, classes), log_priors(attributes["class_prior_"], attributes)[classes]
+            if not self.both_strands:
+                return constant, forward
+            mirror = (encoded.starts + ends - 1)[owners] - np.arange(len(codes))
+            backward = steps(np.append(symbols.complements(), -1).astype(np.int32)[codes[mirror]], classes)[mirror]
+            totals: list[Array] = [np.bincount(owners, strand, len(ends)) for strand in (forward, backward)]
+            lead = difference(*totals)
+            return constant + np.log1p(np.exp(-np.abs(lead))), np.where((lead >= 0)[owners], forward, backward)
+
+        baseline, values = map(difference, terms(pair.target), terms(pair.versus))
+        return Parts(baseline, np.split(values, ends[:-1])[: len(ends)], encoded)
 
     def _predictor(self, purpose: Purpose = "posterior") -> Any:
         return self._fitted.predictors.get("posterior") or super()._predictor()  # its scores are the joint ones

@@ -9,6 +9,7 @@ from bayesfast._input.options import NONE, POSITIVE, PRIORS, Option, one_of
 from bayesfast._input.priors import log_of, normalised_with_warning, read_priors
 from bayesfast._input.tables import Table
 from bayesfast._model.base import Purpose, Tables, log_priors, without_empty_classes
+from bayesfast._model.explanation import Pair, Parts, linear_parts
 from bayesfast._model.fitted import Attributes, TooLittleData, unless
 from bayesfast._model.gaussian import LOG_TWO_PI, DiscriminantClassifier
 from bayesfast._scoring import scorers
@@ -69,6 +70,7 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
         self.priors = priors
 
     decision_function = _euclidean_only(DiscriminantClassifier.decision_function)
+    explain = _euclidean_only(DiscriminantClassifier.explain)
     mahalanobis = _euclidean_only(DiscriminantClassifier.mahalanobis)
     predict_proba = _euclidean_only(DiscriminantClassifier.predict_proba)
     predict_log_proba = _euclidean_only(DiscriminantClassifier.predict_log_proba)
@@ -132,8 +134,7 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
         """log p(x, k) = log P(k) - (|x - μ_k|² / σ² + d log 2πσ²) / 2."""
         centroids, priors = np.asarray(attributes["centroids_"], np.float64), attributes["class_prior_"]
-        variance = float(np.mean(np.square(attributes["within_class_std_dev_"])))
-        variance = variance if variance > 1e-300 else 1.0
+        variance = _variance(attributes)
         possible = without_empty_classes(np.zeros(len(centroids)), attributes)
         if purpose == "posterior":
             # Distances are compared before they are scaled, which keeps exact ties exact.
@@ -153,6 +154,10 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
             bias = bias - centroids.shape[1] * (LOG_TWO_PI + np.log(variance)) / 2
         return Tables(scorers.diagonal(centroids, 1 / variance, bias))
 
+    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
+        centroids, bias = attributes["centroids_"], log_priors(attributes["class_prior_"], attributes)
+        return linear_parts(rows, pair, (centroids - centroids[0]) / _variance(attributes), bias, means=centroids)
+
     def _given(self, means: Floats, covariances: Any, order: Codes, priors: Floats) -> Attributes:
         variance = np.asarray(covariances, dtype=np.float64)
         n_features = means.shape[1]
@@ -165,3 +170,8 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
             "within_class_std_dev_": np.full(n_features, np.sqrt(variance)),
             "class_prior_": priors,
         }
+
+
+def _variance(attributes: Attributes) -> float:
+    variance = float(np.mean(np.square(attributes["within_class_std_dev_"])))
+    return variance if variance > 1e-300 else 1.0

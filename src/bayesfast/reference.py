@@ -157,17 +157,18 @@ def markov_fit(
     for level in reversed(range(order)):
         anywhere[level] += opening[level] + anywhere[level + 1].reshape(n_classes, n_symbols, -1).sum(axis=1)
 
-    def smoothed(grams: Floats, shorter: Floats | None) -> Floats:
+    def smoothed(grams: Floats, shorter: Floats | None, context_length: int) -> Floats:
         grams = grams.reshape(n_classes, -1, n_symbols)
         base: Any = 1 / n_symbols
+        mass: Any = alpha * n_symbols
         if smoothing == "interpolated" and shorter is not None:
             base = np.tile(shorter, grams[0].size // shorter.shape[1]).reshape(grams.shape)
-        mass = alpha * n_symbols
+            mass = alpha * 2**context_length * np.maximum(np.minimum(grams, 1).sum(axis=2, keepdims=True), 1)
         return np.asarray((grams + mass * base) / (grams.sum(axis=2, keepdims=True) + mass)).reshape(n_classes, -1)
 
     for level in range(order + 1):
-        anywhere[level] = smoothed(anywhere[level], anywhere[level - 1] if level else None)
-        opening[level] = smoothed(opening[level], anywhere[level]) if start == "first" else anywhere[level]
+        anywhere[level] = smoothed(anywhere[level], anywhere[level - 1] if level else None, level)
+        opening[level] = smoothed(opening[level], anywhere[level], level + 1) if start == "first" else anywhere[level]
     return Chains(np.log(np.hstack([*anywhere, *opening, np.ones((n_classes, 1))])), n_symbols, order)
 
 

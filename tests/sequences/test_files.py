@@ -53,6 +53,11 @@ def test_compressed_files_are_read_and_truncated_ones_refused(tmp_path, suffix, 
         records(path)
 
 
+def test_empty_reads_survive_among_blank_lines_in_a_long_file(tmp_path):
+    (tmp_path / "reads.fq").write_text("@empty\n\n+\n\n\n@full\nAC\n\n+\n@I\n" * 40_000)
+    assert records(tmp_path / "reads.fq") == [("empty", ""), ("full", "AC")] * 40_000
+
+
 @pytest.mark.parametrize("cut", [3, 12, 18])
 def test_a_truncated_record_is_located(tmp_path, cut):
     (tmp_path / "reads.fq").write_text(FASTQ[:-cut])

@@ -84,10 +84,14 @@ class Alphabet:
         return Coder(len(self), [(values, new_codes[np.asarray(old, np.intp)]) for values, old in maps])
 
     def complement_coder(self) -> Coder:
+        return self._coder(self.complements())
+
+    def complements(self) -> Array:
+        """The code of each base's partner."""
         symbols = self.symbols.tolist()
         for pairs in _COMPLEMENTS:
             if set(pairs) <= set(symbols) <= {*pairs, "N", "n"}:
-                return self._coder(np.array([self.index[pairs.get(symbol, symbol)] for symbol in symbols]))
+                return np.array([self.index[pairs.get(symbol, symbol)] for symbol in symbols])
         raise ValueError(
             "both_strands=True needs the bases A, C, G and T, "
             f"but the alphabet {show_labels(symbols)} has no complement. "

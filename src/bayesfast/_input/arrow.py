@@ -10,7 +10,7 @@ from bayesfast._kernels.arrow import Chunk, chunks_of
 from bayesfast._kernels.batches import Batch
 from bayesfast._typing import Array, Data
 
-_INTEGERS = dict(zip("cCsSiIlL", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], strict=True))
+INTEGERS = dict(zip("cCsSiIlL", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], strict=True))
 _OFFSETS = {"u": "i4", "z": "i4", "+l": "i4", "U": "i8", "Z": "i8", "+L": "i8"}
 
 
@@ -20,6 +20,7 @@ class Part(NamedTuple):
     n_rows: int
     size: int
     batch: Callable[[slice, int, Array], Batch]
+    holds: str  # "text", "bytes" or "integers"
 
 
 def sliced(values: Array, starts: Array, stops: Array, meaning: str, size: int) -> Part:
@@ -27,7 +28,7 @@ def sliced(values: Array, starts: Array, stops: Array, meaning: str, size: int) 
         low, high = (np.require(ends[rows], np.int64, "A") for ends in (starts, stops))
         return spans.from_slices(values, low, high, meaning, first, tally)
 
-    return Part(len(starts), size, batch)
+    return Part(len(starts), size, batch, {"utf8": "text", "characters": "bytes"}.get(meaning, "integers"))
 
 
 def null_mask(chunk: Chunk) -> Array | None:
@@ -40,7 +41,7 @@ def null_mask(chunk: Chunk) -> Array | None:
     return nulls if nulls.any() else None
 
 
-def _part(chunk: Chunk) -> Part | None:
+def part_of(chunk: Chunk) -> Part | None:
     end, layout = chunk.offset + chunk.length, chunk.format
     if layout in ("vu", "vz"):
         views = chunk.buffer(1, "u1", 16 * end).reshape(-1, 16)[chunk.offset :]
@@ -51,16 +52,17 @@ def _part(chunk: Chunk) -> Part | None:
             chunk.length,
             size,
             lambda rows, first, tally: spans.from_views(views[rows], buffers, layout == "vu", first, tally),
+            "text" if layout == "vu" else "bytes",
         )
     if layout not in _OFFSETS:
         return None
     offsets = chunk.buffer(1, _OFFSETS[layout], end + 1)[chunk.offset :]
     if layout.startswith("+"):
         (child,) = chunk.children
-        if child.format not in _INTEGERS or child.dictionary is not None or null_mask(child) is not None:
+        if child.format not in INTEGERS or child.dictionary is not None or null_mask(child) is not None:
             return None
         values, meaning = (
-            child.buffer(1, _INTEGERS[child.format], child.offset + child.length)[child.offset :],
+            child.buffer(1, INTEGERS[child.format], child.offset + child.length)[child.offset :],
             "integers",
         )
     else:
@@ -72,7 +74,7 @@ def arrow_parts(column: Data) -> list[Part] | None:
     """A part for each chunk, or None if the column has nulls or is of another type."""
     parts = []
     for chunk in chunks_of(column):
-        if null_mask(chunk) is not None or (part := _part(chunk)) is None:
+        if null_mask(chunk) is not None or (part := part_of(chunk)) is None:
             return None
         parts.append(part)
     return parts

@@ -1,27 +1,21 @@
 """Sequences in all the forms that users hold them, read in place."""
 
-import bisect
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, Self, TypeVar
 
-import narwhals as nw
 import numpy as np
 
 from bayesfast import _kernels
 from bayesfast._input.alphabet import Alphabet
-from bayesfast._input.arrow import Part, arrow_parts, sliced
+from bayesfast._input.arrow import sliced
+from bayesfast._input.sources import Chunks, blocks_of, extent_of, items_of, source_of
 from bayesfast._kernels import batches, spans
-from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Data
 
 Result = TypeVar("Result")
-
-_SIZE_SAMPLE = 64
-_BLOCK_SYMBOLS = 1 << 22
 
 
 class Sequences:
@@ -56,69 +50,7 @@ class Sequences:
         return [symbols.item(code) if code < len(symbols) else None for code in self.codes[starts:stops]]
 
     def __repr__(self) -> str:
-        return f"<Sequences: {len(self)} with {(self.stops - self.starts).sum()} symbols, alphabet of {len(self._alphabet)}>"
-
-
-def _refuse_non_sequences(X: Data) -> None:
-    if isinstance(X, str | bytes):
-        raise ValueError(f"X is a single string ({X!r:.40}), but a list of them is expected. Wrap it: [X].")
-    if hasattr(X, "tocsr") or isinstance(X, dict | set | frozenset) or not hasattr(X, "__iter__"):
-        raise TypeError(
-            f"X must be a list, an array or a column, with one entry for each row; got a {type(X).__name__}."
-        )
-
-
-def _out_of_frame(frame: Data) -> Data:
-    """A frame's only column, or its rows as sequences with a column for each position."""
-    frame = nw.from_native(frame, eager_only=True)
-    if len(frame.columns) == 1 and not frame.schema.dtypes()[0].is_numeric():
-        return frame.get_column(frame.columns[0]).to_native()
-    return frame.to_numpy()
-
-
-def _array_part(array: Array) -> Part | None:
-    is_text = array.ndim == 1 and array.dtype.kind in "US"
-    if not is_text and not (array.ndim == 2 and array.dtype.kind in "iub"):
-        return None
-    unit = np.dtype(np.uint32 if array.dtype.kind == "U" else np.uint8)
-
-    def batch(rows: slice, first: int, tally: Array) -> batches.Batch:
-        values = np.require(array[rows], array.dtype.newbyteorder("="), ("C", "A") if is_text else ("A",))
-        return spans.from_matrix(
-            values.view(unit).reshape(len(values), -1) if is_text else values, is_text, first, tally
-        )
-
-    return Part(len(array), array.nbytes // unit.itemsize if is_text else array.size, batch)
-
-
-def source_of(X: Data) -> "list[Part] | Sequences | list[Any] | tuple[Any, ...] | Array":
-    """Parts that point into buffers, or else something whose items are the sequences."""
-    if isinstance(X, list | tuple | Sequences):
-        return X
-    if not hasattr(X, "__arrow_c_stream__") and not hasattr(X, "__arrow_c_array__"):
-        _refuse_non_sequences(X)
-    if nw.dependencies.is_into_dataframe(X):
-        X = _out_of_frame(X)
-    if nw.dependencies.is_pandas_series(X) or nw.dependencies.is_pandas_index(X):
-        X = X.array.__arrow_array__() if getattr(X.dtype, "storage", None) == "pyarrow" else X.to_numpy()
-    if isinstance(X, np.ndarray):
-        if X.ndim == 2 and X.shape[1] == 1 and X.dtype.kind in "OUST":
-            X = X[:, 0]
-        if X.ndim not in (1, 2) or (X.size and X.dtype.kind not in ("OUST" if X.ndim == 1 else "OUTiub")):
-            raise ValueError(
-                f"X is an array of shape {X.shape} and dtype {X.dtype}. Give a 1-D array of strings, or a 2-D array of "
-                "integers or tokens with a sequence in each row."
-            )
-        return np.asarray(X) if (part := _array_part(np.asarray(X))) is None else _Parts([part])
-    if hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__"):
-        if (parts := arrow_parts(X)) is not None:
-            return _Parts(parts)
-        return X.to_pylist() if hasattr(X, "to_pylist") else X.to_list()
-    return list(X)
-
-
-class _Parts(list[Part]):
-    pass
+        return f"<Sequences: {len(self)}, with {(self.stops - self.starts).sum()} symbols in all>"
 
 
 class SequenceRows:
@@ -130,27 +62,21 @@ class SequenceRows:
     def __init__(self, source: Any, alphabet: Alphabet) -> None:
         self.source, self.alphabet = source, alphabet
         self._tallies: list[Array] = []
-        self._parts = source if isinstance(source, _Parts) else None
+        self._parts = source if isinstance(source, Chunks) else None
         if isinstance(source, Sequences):
             codes = source.codes
             if not alphabet.equals(source._alphabet):
                 codes = np.append(alphabet.codes_of(source._alphabet), len(alphabet)).astype(np.int32)[codes]
-            self._parts = _Parts(
+            self._parts = Chunks(
                 [sliced(codes, source.starts, source.stops, "codes", int(source.stops.sum() - source.starts.sum()))]
             )
-        if self._parts is None:
-            self.n_rows = len(source)
-            some = source[:: self.n_rows // _SIZE_SAMPLE + 1]
-            self.size = self.n_rows * sum(map(_length, some)) // max(len(some), 1)
-        else:
-            self._firsts = [0, *accumulate(part.n_rows for part in self._parts)]
-            self.n_rows, self.size = self._firsts[-1], sum(part.size for part in self._parts)
+        self.n_rows, self.size = extent_of(source if self._parts is None else self._parts)
 
     def over(self, alphabet: Alphabet) -> Self:
         return type(self)(self.source, alphabet)
 
     def blocks(self) -> list[tuple[int, int]]:
-        return row_blocks(self.n_rows, min(self.max_block_rows, _BLOCK_SYMBOLS * self.n_rows / max(self.size, 1)))
+        return blocks_of(self.n_rows, self.size, self.max_block_rows)
 
     @property
     def tally(self) -> tuple[int, int]:
@@ -161,19 +87,11 @@ class SequenceRows:
     def rows(self, start: int, stop: int, strangers: Counter[Any] | None = None) -> batches.Batch:
         self._tallies.append(tally := np.zeros(2, np.int64))
         if self._parts is None:
-            items = self.source[start:stop]
-            items = items.tolist() if isinstance(items, np.ndarray) else items if type(items) is list else list(items)
-            return spans.from_objects(items, start, tally, self.alphabet.index, strangers)
-        pieces = []
-        for number in range(bisect.bisect_right(self._firsts, start) - 1, bisect.bisect_left(self._firsts, stop)):
-            first = self._firsts[number]
-            pieces.append(
-                self._parts[number].batch(slice(max(start - first, 0), stop - first), max(start, first), tally)
-            )
-        return spans.joined(pieces)
+            return spans.from_objects(items_of(self.source, start, stop), start, tally, self.alphabet.index, strangers)
+        return self._parts.batch(start, stop, tally)
 
     def unknown_symbols(self, blocks: list[tuple[int, int]], longest: int = 2**62) -> Counter[Any]:
-        """How often each symbol outside the alphabet occurs in these rows; of long ones, perhaps only their beginnings."""
+        """How often each symbol outside the alphabet occurs in these rows, looking `longest` symbols into each."""
         found: Counter[Any] = Counter()
         if isinstance(self.source, Sequences):
             own = self.source._alphabet
@@ -250,13 +168,6 @@ class SequenceRows:
         )
 
 
-def _length(sequence: Any) -> int:
-    try:
-        return len(sequence)
-    except TypeError:
-        return 0
-
-
 def _grouped(blocks: list[tuple[int, int]], max_rows: int) -> Iterator[list[tuple[int, int]]]:
     """Runs of blocks with about `max_rows` rows in all, or one large block."""
     group: list[tuple[int, int]] = []
@@ -277,4 +188,4 @@ class SequenceReader:
     takes_plain_arrays: bool = True
 
     def read(self, X: Data) -> SequenceRows:
-        return SequenceRows(source_of(X), self.alphabet)
+        return SequenceRows(X if isinstance(X, Sequences) else source_of(X), self.alphabet)

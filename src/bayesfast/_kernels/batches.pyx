@@ -128,7 +128,8 @@ def from_matrix(cnp.ndarray array not None):
     return batch
 
 
-def from_columns(tuple columns not None, Py_ssize_t count):
+def from_columns(tuple columns not None, Py_ssize_t count, size_t start=0):
+    """Columns that hold the rows from `start` on."""
     cdef Batch batch = Batch.__new__(Batch)
     cdef bytearray memory = bytearray(len(columns) * sizeof(Strided))
     cdef Strided* views = <Strided*><char*>memory
@@ -136,18 +137,22 @@ def from_columns(tuple columns not None, Py_ssize_t count):
     batch.view.single_precision = True
     for j in range(len(columns)):
         views[j] = strided(columns[j])
+        views[j].data -= start * views[j].stride
         batch.view.single_precision &= views[j].dtype == FLOAT32
         if len(columns[j]) != count:
             raise ValueError("columns differ in length")
     batch.view.layout, batch.view.columns = COLUMNS, views
-    batch.view.stop, batch.view.width = count, len(columns)
+    batch.view.start, batch.view.stop, batch.view.width = start, start + count, len(columns)
     batch.owners = columns, memory
     return batch
 
 
-def from_csr(data, indices, indptr, Py_ssize_t count, Py_ssize_t width):
+def from_csr(data, indices, indptr, Py_ssize_t count, Py_ssize_t width, size_t start=0):
+    """A CSR matrix that holds the rows from `start` on."""
     cdef Batch batch = Batch.__new__(Batch)
     if not view_csr(data, indices, indptr, count, width, &batch.view):
         raise Malformed
+    batch.view.start, batch.view.stop = start, start + count
+    batch.view.indptr.data -= start * batch.view.indptr.stride
     batch.owners = data, indices, indptr
     return batch

@@ -4,6 +4,7 @@
 cdef enum Term:
     PRODUCT  # x * a
     SQUARE  # (x - a)^2 * b
+    SQUARE_OR_SKIP  # the same, but 0 where x is NaN
     DISTANCE  # |x - a| * b
     ENTRY  # a
 
@@ -29,7 +30,9 @@ cdef inline vec add_term(Term term, vec x, vec a, vec b, vec total) noexcept nog
     if term == ENTRY:
         return v_add(a, total)
     x = v_sub(x, a)
-    if term == SQUARE:
+    if term == SQUARE_OR_SKIP:
+        x = v_max(v_abs(x), v_set(0.0))
+    if term != DISTANCE:
         return v_fma(v_mul(x, b), x, total)
     return v_fma(v_abs(x), b, total)
 

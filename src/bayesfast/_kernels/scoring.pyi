@@ -52,3 +52,16 @@ class MarkovScorer(Scorer):
         interpolated: bool,
         step: int,
     ) -> None: ...
+
+class MixedScorer(Scorer):
+    def __init__(
+        self,
+        counts: Sequence[int],
+        a: Floats,
+        b: Floats,
+        constants: Floats,
+        curves: Floats,
+        warps: Floats,
+        categories: object,
+        bias: Floats,
+    ) -> None: ...

@@ -1,6 +1,7 @@
 """The scoring kernels. Each fills a tile of scores, and all share the loop and the finishing step."""
 
-from libc.math cimport isfinite
+from libc.float cimport DBL_MIN
+from libc.math cimport fabs, isfinite
 
 from bayesfast._kernels.rules cimport *
 from bayesfast._kernels.spans cimport view_sequence
@@ -159,5 +160,6 @@ include "terms.pxi"
 include "quadratic.pxi"
 include "categories.pxi"
 include "lookup.pxi"
+include "mixed.pxi"
 include "scanning.pxi"
 include "markov.pxi"

@@ -1,4 +1,4 @@
-from bayesfast._typing import Codes, Floats
+from bayesfast._typing import Array, Codes, Floats, Positions
 
 HIGHEST_ORDER: int
 
@@ -11,6 +11,16 @@ class Trie:
     def nodes(self) -> Codes: ...
     def extend(self, contexts: Codes, symbols: Codes) -> tuple[Codes, Codes]: ...
     def absorb(self, parents: Codes, symbols: Codes) -> Codes: ...
-    def totals(self, own: Floats) -> tuple[Floats, Floats]: ...
+    def totals(self, own: Floats) -> tuple[Floats, Floats, Floats]: ...
+    def log_steps(
+        self,
+        codes: Codes,
+        ends: Array,
+        classes: Positions,
+        log_probabilities: Floats,
+        log_escapes: Floats,
+        from_start: bool,
+        interpolated: bool,
+    ) -> Floats: ...
 
 def from_edges(order: int, parents: Codes, symbols: Codes) -> Trie: ...

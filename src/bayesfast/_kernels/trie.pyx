@@ -1,5 +1,7 @@
 """The n-grams that training saw, numbered, with a hash table from (context, symbol) to gram."""
 
+from libc.stdint cimport int64_t
+
 import numpy as np
 
 cnp.import_array()
@@ -86,11 +88,13 @@ cdef class Trie:
         return result
 
     def totals(self, const double[:, ::1] own not None):
-        """(each gram's count at all positions, each context's total), from counts of the longest gram at each position."""
+        """From counts of the longest gram at each position: (each gram's count at all positions, each context's
+        total, the kinds of symbol that follow each context). A symbol with a count below 1 is that part of a kind.
+        """
         if own.shape[0] != self.grams.size:
             raise ValueError("expected counts for each node")
-        arrays = np.array(own), np.zeros_like(own)
-        cdef double[:, ::1] counts = arrays[0], totals = arrays[1]
+        arrays = np.array(own), np.zeros_like(own), np.zeros_like(own)
+        cdef double[:, ::1] counts = arrays[0], totals = arrays[1], kinds = arrays[2]
         cdef Py_ssize_t i, k
         cdef Node node
         with nogil:
@@ -98,8 +102,34 @@ cdef class Trie:
                 node = self.grams.nodes[i]
                 for k in range(own.shape[1]):
                     totals[node.parent, k] += counts[i, k]
+                    kinds[node.parent, k] += min(counts[i, k], 1)
                     counts[node.shorter, k] += counts[i, k]
         return arrays
+
+    def log_steps(self, const int32_t[::1] codes not None, const int64_t[::1] ends not None, const Py_ssize_t[::1] classes not None,
+                  const double[:, :] log_probabilities not None, const double[:, :] log_escapes not None,
+                  bint from_start, bint interpolated):
+        """Each symbol's log-probability under its sequence's class. A negative code is unknown, and gets 0."""
+        result = np.zeros(codes.shape[0])
+        cdef double[::1] out = result
+        cdef Py_ssize_t row, i, j, start = 0, size = self.grams.size
+        cdef uint32_t numbers[MAX_ORDER + 2]
+        cdef Context context
+        if not (len(log_probabilities) == len(log_escapes) == size and len(classes) == len(ends)):
+            raise ValueError("expected tables with a row for each node, and a class for each sequence")
+        for row in range(ends.shape[0]):
+            if not (start <= ends[row] <= codes.shape[0] and 0 <= classes[row] < min(log_probabilities.shape[1], log_escapes.shape[1])):
+                raise IndexError("a sequence or a class is out of range")
+            context = first_context(&self.grams, from_start)
+            for i in range(start, ends[row]):
+                if codes[i] < 0:
+                    context = Context(ROOT, 0)
+                    continue
+                for j in range(walk(&self.grams, &context, codes[i], interpolated, numbers)):
+                    out[i] += (log_probabilities[numbers[j], classes[row]] if numbers[j] < size
+                               else log_escapes[numbers[j] - size, classes[row]])
+            start = ends[row]
+        return result
 
 
 cdef const Slot* checked_insert(Trie trie, int32_t context, int32_t symbol) except NULL:

@@ -15,6 +15,7 @@ from bayesfast._input.options import Option, require_option
 from bayesfast._input.priors import log_of, normalised, read_priors
 from bayesfast._input.tables import TableReader
 from bayesfast._kernels.labels import recode
+from bayesfast._model.explanation import Explanation, Pair, Parts, compared_classes
 from bayesfast._model.fitted import Attributes, Fitted, TooLittleData, own_copy, read_only, unless
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._scoring.scorers import Scorer
@@ -48,7 +49,7 @@ def without_empty_classes(scores: Floats, attributes: Attributes) -> Floats:
 
 
 class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: ignore[misc]
-    """A model supplies `_options`, `_collect`, `_estimate` and `_tables`; the rest is shared."""
+    """A model supplies `_options`, `_collect`, `_estimate`, `_tables` and `_contributions`; the rest is shared."""
 
     classes_: Array
     n_features_in_: int
@@ -64,6 +65,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
     _single_precision_attributes: ClassVar[tuple[str, ...]] = ()  # shown as float32 after float32 data
     _single_precision_output: ClassVar[bool] = False
     _lasting_attributes: ClassVar[tuple[str, ...]] = ()  # kept by partial_fit and merge
+    _differences_that_merge: ClassVar[set[str]] = {"classes_", "single_precision", "declared_with_repeats"}
     _fitted: Fitted = _UNFITTED
 
     def _collect(self, sample: Sample[Any]) -> Stats:
@@ -74,6 +76,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         raise NotImplementedError
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
+        raise NotImplementedError
+
+    def _contributions(self, attributes: Attributes, rows: Any, pair: Pair) -> Parts:
         raise NotImplementedError
 
     def _why_not_mergeable(self) -> str | None:
@@ -163,8 +168,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         states = self._state(), other._state()
         mine, theirs = map(self._kept_from, states)
         settings = self.get_params() | mine, other.get_params() | theirs
-        for name in sorted({*settings[0], *settings[1]} - {"classes_", "single_precision", "declared_with_repeats"}):
+        for name in sorted({*settings[0], *settings[1]} - self._differences_that_merge):
             values = [side.get(name) for side in settings]
+            values = [type(value).__name__ if hasattr(value, "get_params") else value for value in values]
             if not np.array_equal(*values):
                 raise ValueError(f"Cannot merge models that differ in {name}: {values[0]!r:.80} and {values[1]!r:.80}.")
         classes = union_of(mine["classes_"], theirs["classes_"])
@@ -219,6 +225,28 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         """log p(x, class), of shape (n_samples, n_classes)."""
         return self._predictor("joint").run(X, "scores")
 
+    def explain(self, X: Data, target: Any = None, versus: Any = None) -> Explanation:
+        """Split each row's log P(target | x) - log P(versus | x) exactly among its columns, words or positions.
+
+        Parameters
+        ----------
+        X : as in `predict`
+        target, versus : label or array-like of shape (n_samples,), optional
+            By default, the predicted class and its best rival.
+        """
+        fitted = self._usable_state()
+        predictor = self._predictor()
+
+        def explained(rows: Any) -> Explanation:
+            pair = compared_classes(predictor.score_rows(rows, "scores"), predictor.labels, target, versus)
+            with np.errstate(invalid="ignore"):
+                parts = self._contributions(fitted.attributes, rows, pair)
+            return Explanation(
+                parts.baseline, parts.values, predictor.labels[pair.target], predictor.labels[pair.versus], parts.names
+            )
+
+        return predictor.reader.read(X).through_kernel(explained)
+
     def _own_labels(self, classes: Array) -> Array:
         return classes if self._keeps_object_labels or classes.dtype != object else np.array(classes.tolist())
 
@@ -269,7 +297,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         shown = {
             name: read_only(value, name in single) for name, value in fitted.attributes.items() if _is_fitted_name(name)
         }
-        outdated = [name for name in self._fitted.attributes if name not in shown]
+        outdated = [name for name in self._fitted.attributes if _is_fitted_name(name) and name not in shown]
         self.__dict__.update(shown, _fitted=fitted)
         for name in outdated:
             self.__dict__.pop(name, None)

@@ -27,21 +27,31 @@ class Unavailable(AttributeError, ValueError):
     """A method that the model's options rule out: `hasattr` says no, and calling it says why."""
 
 
+def _refuse_edit(*args: Any, **kwargs: Any) -> NoReturn:
+    raise ValueError("This fitted attribute is read-only. Assign a changed copy to the attribute instead.")
+
+
 class ReadOnlyList(list[Any]):
     """A list, as scikit-learn has, whose edits would otherwise never reach the packed tables."""
 
-    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise ValueError("This fitted attribute is read-only. Assign a changed copy to the attribute instead.")
-
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
-    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse_edit
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse_edit
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
 
 
+class ReadOnlyDict(dict[Any, Any]):
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse_edit
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
 def read_only(value: Any, single_precision: bool = False) -> Any:
     """How an attribute is shown: arrays cannot be edited in place, and are float32 if the data was."""
+    if isinstance(value, dict):
+        return ReadOnlyDict(value)
     if isinstance(value, list):
         return ReadOnlyList(read_only(item, single_precision) for item in value)
     if single_precision and isinstance(value, np.ndarray | np.floating):

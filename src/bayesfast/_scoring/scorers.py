@@ -25,9 +25,16 @@ class Scorer(Protocol):
     def score_plain(self, X: Data, rule: Rule, keep_single_precision: bool) -> Array | None: ...
 
 
-def linear(weights: Floats, bias: Floats, *, centre: Floats | None = None, relative: bool = False) -> Scorer:
+def linear(
+    weights: Floats,
+    bias: Floats,
+    *,
+    centre: Floats | None = None,
+    threshold: float | None = None,
+    relative: bool = False,
+) -> Scorer:
     """bias + weights @ (x - centre). If `relative`, up to a term that is the same for all classes."""
-    return _kernels.scoring.TermScorer("product", weights, bias, centre=centre, relative=relative)
+    return _kernels.scoring.TermScorer("product", weights, bias, centre=centre, threshold=threshold, relative=relative)
 
 
 def log_linear(

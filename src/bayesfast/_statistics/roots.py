@@ -91,10 +91,11 @@ def whitening_of(root: Floats, magnitude: Floats, precision: float, tol: float =
     """
     deviation = column_norms(root)
     live = deviation > 2 * precision * magnitude
-    scaled, scale = (root if live.all() else root[:, live]) / deviation[live], deviation[live]
+    scale = deviation[live]
+    scaled: Floats = (root if live.all() else root[:, live]) / scale
     noise = 2 * precision * magnitude[live] / scale + 64 * EPSILON * np.sqrt(len(scale))
     inverse: Floats = scaled[:0].T
-    singular_values: Floats = np.empty(0)
+    singular_values: Floats = np.zeros(0)
     if len(scaled) >= len(scale) > 0:
         if len(scaled) > len(scale) or np.tril(scaled, -1).any():
             scaled = _triangle(scaled)

@@ -11,6 +11,7 @@ from bayesfast._input.options import NONE, Option, integer_from, one_of
 from bayesfast._input.priors import normalised_with_warning, read_priors
 from bayesfast._input.tables import Table
 from bayesfast._model.base import Purpose, Tables, log_priors, without_empty_classes
+from bayesfast._model.explanation import Pair, Parts, linear_parts
 from bayesfast._model.fitted import Attributes, Fitted, TooLittleData
 from bayesfast._model.gaussian import LOG_TWO_PI, parameter_array
 from bayesfast._scoring import scorers
@@ -232,10 +233,18 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
             return Tables(
                 scorers.linear(*attributes["centred"], centre=attributes["centre"], relative=purpose == "posterior")
             )
-        weights, bias = np.atleast_2d(attributes["coef_"]), np.atleast_1d(attributes["intercept_"])
-        if len(attributes["classes_"]) == 2 and len(weights) == 1:
-            weights, bias = np.vstack([np.zeros_like(weights), weights]), np.minimum([-bias[0], bias[0]], 0)
-        return Tables(scorers.linear(weights, bias, relative=purpose == "posterior"))
+        return Tables(scorers.linear(*_public_discriminants(attributes), relative=purpose == "posterior"))
+
+    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
+        if "centred" not in attributes:
+            return linear_parts(rows, pair, *_public_discriminants(attributes))
+        return linear_parts(
+            rows,
+            pair,
+            attributes["centred"][0],
+            log_priors(attributes["priors_"], attributes),
+            means=attributes["means_"],
+        )
 
     def _given(self, means: Floats, covariances: Any, order: Codes, priors: Floats) -> Attributes:
         covariance = parameter_array(covariances, "covariances (the shared matrix)", (means.shape[1],) * 2)
@@ -263,6 +272,14 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _public_discriminants(attributes: Attributes) -> tuple[Floats, Floats]:
+    """`coef_` and `intercept_`, with a row for each class."""
+    weights, bias = np.atleast_2d(attributes["coef_"]), np.atleast_1d(attributes["intercept_"])
+    if len(attributes["classes_"]) == 2 and len(weights) == 1:
+        return np.vstack([np.zeros_like(weights), weights]), np.minimum([-bias[0], bias[0]], 0)
+    return weights, bias
 
 
 def _whitening_given(covariance: Floats) -> Whitening:

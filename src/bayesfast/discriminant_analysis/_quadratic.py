@@ -9,13 +9,14 @@ from bayesfast._input.options import FRACTION, Option, one_of
 from bayesfast._input.priors import read_priors
 from bayesfast._input.tables import Table
 from bayesfast._model.base import Purpose, Tables, log_priors, without_empty_classes
+from bayesfast._model.explanation import Pair, Parts, dense_parts
 from bayesfast._model.fitted import Attributes, Fitted, SingularCovariance, TooLittleData, read_only
 from bayesfast._model.gaussian import LOG_TWO_PI, parameter_array
 from bayesfast._scoring import scorers
 from bayesfast._statistics.roots import EPSILON, Whitening, root_of, whitening_of
 from bayesfast._statistics.sample import Sample
 from bayesfast._statistics.scatter import Scatter
-from bayesfast._typing import Codes, Data, Floats
+from bayesfast._typing import Array, Codes, Data, Floats
 from bayesfast.discriminant_analysis._covariance import CovarianceClassifier, blended
 
 
@@ -128,19 +129,25 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier):
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
         """log p(x, k) = log P(k) - (|W_k (x - μ_k)|² + log |Σ_k| + d log 2π) / 2, where W_k whitens Σ_k."""
-        means = attributes["means_"]
-        whitenings = attributes.get("whitenings") or [
-            _full_whitening(np.sqrt(values)[:, None] * vectors.T)
-            for values, vectors in zip(attributes["scalings_"], attributes["rotations_"], strict=True)
-        ]
-        bias = (
-            log_priors(attributes["priors_"], attributes) - np.array([each.log_determinant for each in whitenings]) / 2
-        )
+        means, (whitenings, bias) = attributes["means_"], _densities(attributes)
         if purpose == "joint":
             bias -= means.shape[1] * LOG_TWO_PI / 2
         elif purpose == "distance":
             bias = without_empty_classes(np.zeros(len(means)), attributes)
-        return Tables(scorers.quadratic(means, [each.matrix for each in whitenings], bias))
+        return Tables(scorers.quadratic(means, whitenings, bias))
+
+    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
+        """Column j gets -z_j (Σ⁻¹ z)_j / 2, which gives it half of each cross term that it is in."""
+        whitenings, bias = _densities(attributes)
+
+        def term(X: Floats, classes: Array) -> Floats:
+            centred = X - attributes["means_"][classes]
+            for k in np.unique(classes):
+                own = centred[classes == k]
+                centred[classes == k] = own * (own @ whitenings[k] @ whitenings[k].T) / -2
+            return centred
+
+        return dense_parts(rows, pair, pair.gap(bias), term)
 
     def _given(self, means: Floats, covariances: Any, order: Codes, priors: Floats) -> Attributes:
         matrices = parameter_array(
@@ -157,6 +164,16 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier):
         if name in ("scalings_", "rotations_") and "whitenings" in old:
             fitted = fitted.with_(**_eigendecompositions(fitted)).without("whitenings")
         return fitted.with_(**{name: read_priors(value, old["classes_"]) if name == "priors_" else value})
+
+
+def _densities(attributes: Attributes) -> tuple[list[Floats], Floats]:
+    """Each class's whitening matrix, and its log prior minus half its log determinant."""
+    whitenings = attributes.get("whitenings") or [
+        _full_whitening(np.sqrt(values)[:, None] * vectors.T)
+        for values, vectors in zip(attributes["scalings_"], attributes["rotations_"], strict=True)
+    ]
+    log_determinants = np.array([each.log_determinant for each in whitenings])
+    return [each.matrix for each in whitenings], log_priors(attributes["priors_"], attributes) - log_determinants / 2
 
 
 def _full_whitening(root: Floats) -> Whitening:

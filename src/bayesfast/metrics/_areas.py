@@ -233,7 +233,8 @@ def roc_auc_score(
     y_score : array-like of shape (n_samples,) or (n_samples, n_classes)
         Scores; for more than two classes, probabilities in the sorted order of the classes.
     average : {"macro", "weighted", "micro", "samples"} or None, default="macro"
-        Average the columns equally or by their positives, pool all cells, or average the rows. None gives each column's.
+        Average the columns equally or by their positives, pool all cells, or average the rows.
+        None gives each column's area.
     sample_weight : array-like of shape (n_samples,), optional
     max_fpr : float, optional
         Take the area only up to this false positive rate, scaled so that chance is still 0.5.

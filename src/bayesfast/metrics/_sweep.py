@@ -120,7 +120,7 @@ class Sweep:
         return below, above
 
     def __repr__(self) -> str:
-        return f"<Sweep: {len(self._fps) - 1} thresholds, AUC {self.auc:.4f}, average precision {self.average_precision:.4f}>"
+        return f"<Sweep: {len(self._fps) - 1} thresholds, AUC {self.auc:.4f}>"
 
 
 def sweep(y_true: Data, y_score: Data, *, pos_label: Any = None, sample_weight: Data = None) -> Sweep:

@@ -7,6 +7,7 @@ import numpy as np
 from bayesfast._input.options import ARRAY, NON_NEGATIVE, NONE, Option, integer_from
 from bayesfast._input.tables import Table
 from bayesfast._model.base import Purpose, Tables
+from bayesfast._model.explanation import Pair, Parts, dense_parts
 from bayesfast._model.fitted import Attributes
 from bayesfast._scoring import scorers
 from bayesfast._statistics.counts import CategoryCounts, column_starts, padded
@@ -90,6 +91,16 @@ class CategoricalNB(DiscreteNB[CategoryCounts]):
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
         return Tables(scorers.categorical(attributes["feature_log_prob_"], self._bias(attributes)))
+
+    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
+        tables = attributes["feature_log_prob_"]
+        sizes = np.array([table.shape[1] for table in tables])
+        stacked, starts = np.hstack([*tables, np.zeros((len(tables[0]), 1))]), sizes.cumsum() - sizes
+
+        def term(X: Floats, classes: Array) -> Floats:
+            return stacked[classes[:, None], np.where(sizes > X, starts + np.floor(X), -1).astype(np.intp)]
+
+        return dense_parts(rows, pair, pair.gap(self._bias(attributes)), term)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -8,8 +8,10 @@ from bayesfast._input.options import BOOLEAN, NON_NEGATIVE, NONE, Option
 from bayesfast._input.priors import log_of
 from bayesfast._input.tables import Table
 from bayesfast._model.base import Purpose, Tables, without_empty_classes
+from bayesfast._model.explanation import Pair, Parts, linear_parts
 from bayesfast._model.fitted import Attributes, Fitted
 from bayesfast._scoring import scorers
+from bayesfast._scoring.predictor import Predictor
 from bayesfast._statistics.counts import Counts
 from bayesfast._statistics.sample import Sample
 from bayesfast._typing import Data, Floats
@@ -29,6 +31,9 @@ class _CountingNB(DiscreteNB[Counts]):
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
         weights = attributes["feature_log_prob_"]
         return Tables(scorers.log_linear(weights, self._bias(attributes), relative=purpose == "posterior"))
+
+    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
+        return linear_parts(rows, pair, attributes["feature_log_prob_"], self._bias(attributes))
 
 
 class MultinomialNB(_CountingNB):
@@ -200,10 +205,25 @@ class BernoulliNB(_CountingNB):
         }
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        present = attributes["feature_log_prob_"]
-        absent = attributes["log_absent"] if "log_absent" in attributes else log_of(-np.expm1(present))
+        present, absent = attributes["feature_log_prob_"], _log_absent(attributes)
         bias, relative = self._bias(attributes), purpose == "posterior"
         return Tables(scorers.log_linear(present, bias, log_absent=absent, threshold=self.binarize, relative=relative))
+
+    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
+        """A column contributes what its presence adds to a row that has nothing, so sparse rows stay sparse."""
+        present, absent = attributes["feature_log_prob_"], _log_absent(attributes)
+        certain = np.isneginf(absent)
+        absent = np.where(certain, 0, absent)
+        parts = linear_parts(
+            rows, pair, present - absent, self._bias(attributes) + absent.sum(axis=1), threshold=self.binarize
+        )
+        if not certain.any():
+            return parts
+        # With alpha=0, lacking a column that a class always has rules that class out.
+        found = scorers.linear(certain.astype(np.float64), -certain.sum(axis=1), threshold=self.binarize)
+        lacking = Predictor(rows.reader, found, attributes["classes_"]).score_rows(rows, "scores") < 0
+        vetoes = [np.where(lacking[np.arange(rows.n_rows), side], -np.inf, 0) for side in pair]
+        return parts._replace(baseline=parts.baseline + vetoes[0] - vetoes[1])
 
     def _assigned(self, fitted: Fitted, name: str, value: Any) -> Fitted:
         return super()._assigned(fitted.without("log_absent") if name == "feature_log_prob_" else fitted, name, value)
@@ -212,3 +232,9 @@ class BernoulliNB(_CountingNB):
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = self.binarize is None
         return tags
+
+
+def _log_absent(attributes: Attributes) -> Floats:
+    return (
+        attributes["log_absent"] if "log_absent" in attributes else log_of(-np.expm1(attributes["feature_log_prob_"]))
+    )

@@ -9,6 +9,7 @@ from bayesfast._input.options import NON_NEGATIVE, NONE, PRIORS, Option
 from bayesfast._input.priors import read_priors
 from bayesfast._input.tables import Table
 from bayesfast._model.base import Purpose, Tables, log_priors, without_empty_classes
+from bayesfast._model.explanation import Pair, Parts, dense_parts
 from bayesfast._model.fitted import Attributes, Fitted
 from bayesfast._model.gaussian import LOG_TWO_PI, GaussianClassifier, parameter_array
 from bayesfast._scoring import scorers
@@ -78,9 +79,7 @@ class GaussianNB(GaussianClassifier[Moments]):
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
         """log p(x, c) = log P(c) - sum(log(2π σ²) + (x - μ)² / σ²) / 2."""
-        means = np.asarray(attributes["theta_"], np.float64)
-        seen = np.broadcast_to(attributes.get("has_rows", True), len(means))
-        variances = _without_point_masses(means, np.asarray(attributes["var_"], np.float64), seen)
+        means, variances, seen = _normals(attributes)
         if purpose == "distance":
             return Tables(
                 scorers.diagonal(means, 1 / variances, without_empty_classes(np.zeros(len(means)), attributes))
@@ -93,6 +92,13 @@ class GaussianNB(GaussianClassifier[Moments]):
             - ((np.log(variances) + LOG_TWO_PI) * counted).sum(axis=1) / 2
         )
         return Tables(scorers.diagonal(means, counted / variances, bias))
+
+    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
+        means, variances, _ = _normals(attributes)
+        baseline, log_variances = pair.gap(log_priors(attributes["class_prior_"], attributes)), np.log(variances)
+        return dense_parts(
+            rows, pair, baseline, lambda X, k: -((X - means[k]) ** 2 / variances[k] + log_variances[k]) / 2
+        )
 
     def _given(self, means: Floats, covariances: Any, order: Codes, priors: Floats) -> Attributes:
         variances = parameter_array(covariances, "covariances (the variances)", means.shape)[order]
@@ -115,6 +121,13 @@ class GaussianNB(GaussianClassifier[Moments]):
                 shares = value / value.sum() if self.priors is None else old["class_prior_"]
                 fitted = fitted.with_(class_prior_=shares, has_rows=value > 0)
         return replace(fitted.with_(**{name: value}), statistics=moments)
+
+
+def _normals(attributes: Attributes) -> tuple[Floats, Floats, Any]:
+    """The means, the variances, and which classes have had rows."""
+    means = np.asarray(attributes["theta_"], np.float64)
+    seen = np.broadcast_to(attributes.get("has_rows", True), len(means))
+    return means, _without_point_masses(means, np.asarray(attributes["var_"], np.float64), seen), seen
 
 
 def _without_point_masses(means: Floats, variances: Floats, seen: Any) -> Floats:

@@ -1,0 +1,106 @@
+"""Raw text, as rows of word counts that are made a block at a time."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from bayesfast._input.sources import Chunks, blocks_of, extent_of, items_of, source_of
+from bayesfast._kernels import batches, spans
+from bayesfast._kernels.tokens import Folding, Tokenizer
+from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._typing import Array, Codes, Data, Floats
+
+Result = TypeVar("Result")
+
+_NOT_IN_WORDS = re.compile(r"\W")
+
+
+@functools.cache
+def folding(lowercase: bool, strip_accents: str | None) -> Folding:
+    """Both steps work on one character at a time, except that lowering a sigma looks at its neighbours."""
+
+    def fold(character: str) -> tuple[bytes, bool, bool]:
+        text = character.lower() if lowercase else character
+        if strip_accents:
+            is_kept = str.isascii if strip_accents == "ascii" else lambda part: not unicodedata.combining(part)
+            text = "".join(filter(is_kept, unicodedata.normalize("NFKD", text)))
+        # Python does not publish these two properties, but its treatment of a following sigma shows them.
+        ends_word = [f"{before}{character}Σ".lower()[-1] == "ς" for before in ("", "A")]
+        return _NOT_IN_WORDS.sub(" ", text).encode(), ends_word[0], ends_word[1] and not ends_word[0]
+
+    return Folding(fold, lowercase)
+
+
+class WordRows(NamedTuple):
+    """Enough of a CSR matrix for the scorers' fast path."""
+
+    data: Floats
+    indices: Codes
+    indptr: Array
+    shape: tuple[int, int]
+    format: str = "csr"
+
+
+def _as_text(document: Any, row: int) -> str:
+    if isinstance(document, str):
+        return document
+    if not isinstance(document, bytes):
+        raise ValueError(
+            f"Row {row} of X is {document!r:.40}, which is null or not a string. Use '' for a missing document."
+        )
+    try:
+        return document.decode()
+    except UnicodeDecodeError as error:
+        raise ValueError(f"Row {row} of X is bytes that are not UTF-8 ({error}). Decode it first.") from None
+
+
+@dataclass(frozen=True)
+class DocumentReader:
+    tokenizer: Tokenizer
+    words: Vocabulary
+    takes_plain_arrays: bool = True
+
+    def read(self, X: Data) -> "Documents":
+        source = source_of(X)
+        if isinstance(source, Chunks) and any(part.holds != "text" for part in source):
+            source = X.to_pylist() if hasattr(X, "to_pylist") else np.asarray(X, dtype=object)
+            source = source[:, 0] if np.shape(source)[1:] == (1,) else source
+        return Documents(self, source)
+
+
+class Documents:
+    single_precision = False
+    max_block_rows = 1 << 13
+
+    def __init__(self, reader: DocumentReader, source: Any) -> None:
+        self.reader, self.source = reader, source
+        self.n_rows, self.size = extent_of(source)
+
+    def blocks(self) -> list[tuple[int, int]]:
+        return blocks_of(self.n_rows, self.size, self.max_block_rows)
+
+    def counts(self, start: int, stop: int, words: Vocabulary, *, grow: bool) -> WordRows:
+        tally = np.zeros(2, np.int64)
+        if isinstance(self.source, Chunks):
+            batch = self.source.batch(start, stop, tally)
+        else:
+            items = items_of(self.source, start, stop)
+            if set(map(type, items)) != {str}:
+                items = [_as_text(document, row) for row, document in enumerate(items, start)]
+            batch = spans.from_objects(items, start, tally, {})
+        return WordRows(*self.reader.tokenizer.count(batch, words, grow), (stop - start, len(words)))
+
+    def rows(self, start: int, stop: int) -> batches.Batch:
+        data, indices, indptr, shape, _ = self.counts(start, stop, self.reader.words, grow=False)
+        return batches.from_csr(data, indices, indptr, *shape, start)
+
+    def through_kernel(self, job: Callable[[Self], Result]) -> Result:
+        try:
+            return job(self)
+        except batches.BadRow as error:
+            raise ValueError(f"Row {error.args[0]} of X is impossible under every class. Fit with alpha > 0.") from None

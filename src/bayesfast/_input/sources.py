@@ -1,0 +1,120 @@
+"""Where strings and sequences lie: in lists, NumPy arrays or the columns of frames."""
+
+import bisect
+import functools
+from itertools import accumulate
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from bayesfast._input.arrow import Part, arrow_parts
+from bayesfast._kernels import batches, spans
+from bayesfast._threads import row_blocks
+from bayesfast._typing import Array, Data
+
+_SIZE_SAMPLE = 64
+_BLOCK_SYMBOLS = 1 << 22
+
+
+def _refuse_non_sequences(X: Data) -> None:
+    if isinstance(X, str | bytes):
+        raise ValueError(f"X is a single string ({X!r:.40}), but a list of them is expected. Wrap it: [X].")
+    if hasattr(X, "tocsr") or isinstance(X, dict | set | frozenset) or not hasattr(X, "__iter__"):
+        raise TypeError(
+            f"X must be a list, an array or a column, with one entry for each row; got a {type(X).__name__}."
+        )
+
+
+def _out_of_frame(frame: Data) -> Data:
+    """A frame's only column, or its rows as sequences with a column for each position."""
+    frame = nw.from_native(frame, eager_only=True)
+    if len(frame.columns) == 1 and not frame.schema.dtypes()[0].is_numeric():
+        return frame.get_column(frame.columns[0]).to_native()
+    return frame.to_numpy()
+
+
+def _array_part(array: Array) -> Part | None:
+    is_text = array.ndim == 1 and array.dtype.kind in "US"
+    if not is_text and not (array.ndim == 2 and array.dtype.kind in "iub"):
+        return None
+    unit = np.dtype(np.uint32 if array.dtype.kind == "U" else np.uint8)
+
+    def batch(rows: slice, first: int, tally: Array) -> batches.Batch:
+        values = np.require(array[rows], array.dtype.newbyteorder("="), ("C", "A") if is_text else ("A",))
+        return spans.from_matrix(
+            values.view(unit).reshape(len(values), -1) if is_text else values, is_text, first, tally
+        )
+
+    return Part(
+        len(array),
+        array.nbytes // unit.itemsize if is_text else array.size,
+        batch,
+        {"U": "text", "S": "bytes"}.get(array.dtype.kind, "integers"),
+    )
+
+
+def source_of(X: Data) -> Any:
+    """Parts that point into buffers, or else something whose items are the sequences."""
+    if isinstance(X, list | tuple):
+        return X
+    if not hasattr(X, "__arrow_c_stream__") and not hasattr(X, "__arrow_c_array__"):
+        _refuse_non_sequences(X)
+    if nw.dependencies.is_into_dataframe(X):
+        X = _out_of_frame(X)
+    if nw.dependencies.is_pandas_series(X) or nw.dependencies.is_pandas_index(X):
+        X = X.array.__arrow_array__() if getattr(X.dtype, "storage", None) == "pyarrow" else X.to_numpy()
+    if isinstance(X, np.ndarray):
+        if X.ndim == 2 and X.shape[1] == 1 and X.dtype.kind in "OUST":
+            X = X[:, 0]
+        if X.ndim not in (1, 2) or (X.size and X.dtype.kind not in ("OUST" if X.ndim == 1 else "OUTiub")):
+            raise ValueError(
+                f"X is an array of shape {X.shape} and dtype {X.dtype}. Give a 1-D array of strings, or a 2-D array of "
+                "integers or tokens with a sequence in each row."
+            )
+        return np.asarray(X) if (part := _array_part(np.asarray(X))) is None else Chunks([part])
+    if hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__"):
+        if (parts := arrow_parts(X)) is not None:
+            return Chunks(parts)
+        return X.to_pylist() if hasattr(X, "to_pylist") else X.to_list()
+    return list(X)
+
+
+class Chunks(list[Part]):
+    """Parts that follow each other."""
+
+    @functools.cached_property
+    def firsts(self) -> list[int]:
+        return [0, *accumulate(part.n_rows for part in self)]
+
+    def batch(self, start: int, stop: int, tally: Array) -> batches.Batch:
+        pieces = []
+        for number in range(bisect.bisect_right(self.firsts, start) - 1, bisect.bisect_left(self.firsts, stop)):
+            first = self.firsts[number]
+            pieces.append(self[number].batch(slice(max(start - first, 0), stop - first), max(start, first), tally))
+        return spans.joined(pieces)
+
+
+def extent_of(source: Any) -> tuple[int, int]:
+    """A source's rows, and about how many symbols they hold."""
+    if isinstance(source, Chunks):
+        return source.firsts[-1], sum(part.size for part in source)
+    some = source[:: len(source) // _SIZE_SAMPLE + 1]
+    return len(source), len(source) * sum(map(_length, some)) // max(len(some), 1)
+
+
+def items_of(source: Any, start: int, stop: int) -> list[Any]:
+    """A new list of some of a source's items."""
+    items = source[start:stop]
+    return items.tolist() if isinstance(items, np.ndarray) else items if type(items) is list else list(items)
+
+
+def blocks_of(n_rows: int, size: int, max_rows: int) -> list[tuple[int, int]]:
+    return row_blocks(n_rows, min(max_rows, _BLOCK_SYMBOLS * n_rows / max(size, 1)))
+
+
+def _length(sequence: Any) -> int:
+    try:
+        return len(sequence)
+    except TypeError:
+        return 0

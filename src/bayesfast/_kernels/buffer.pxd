@@ -1,0 +1,18 @@
+from cpython.mem cimport PyMem_RawRealloc
+
+
+cdef struct Buffer:  # memory that grows without the GIL; its owner frees `data` with PyMem_RawFree
+    char* data
+    Py_ssize_t size, capacity  # in bytes
+
+
+cdef inline int reserve(Buffer* buffer, Py_ssize_t more) except -1 nogil:
+    """Make room for this many bytes after `size`."""
+    cdef void* grown
+    if buffer.size + more > buffer.capacity:
+        grown = PyMem_RawRealloc(buffer.data, 2 * (buffer.size + more))
+        if grown == NULL:
+            with gil:
+                raise MemoryError
+        buffer.data, buffer.capacity = <char*>grown, 2 * (buffer.size + more)
+    return 0

@@ -1,0 +1,13 @@
+from collections.abc import Callable
+
+from bayesfast._kernels.batches import Batch
+from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._typing import Array, Codes, Floats
+
+class Folding:
+    def __init__(self, fold: Callable[[str], tuple[bytes, bool, bool]], lowers: bool) -> None: ...
+
+class Tokenizer:
+    def __init__(self, folding: Folding, stop_words: Vocabulary, shortest: int, longest: int) -> None: ...
+    def count(self, batch: Batch, words: Vocabulary, grow: bool) -> tuple[Floats, Codes, Array]: ...
+    def count_one(self, document: str, words: Vocabulary) -> tuple[Floats, Codes, Array]: ...
