@@ -6,13 +6,13 @@ SOURCES := pyproject.toml meson.build meson.options $(shell find src -type f -no
 # These variables, where set, slow the peers down.
 TIMED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python
 
-.PHONY: demo test lint targets clean
+.PHONY: demo test lint targets serving sanitize portable packaging clean
 
 demo: $(VENV)/.installed
 	$(TIMED) examples/demo.py
 
 test: $(VENV)/.installed $(VENV)/.test
-	$(VENV)/bin/pytest -q -n auto
+	$(VENV)/bin/pytest -q -n auto --dist loadgroup
 
 lint: $(VENV)/.installed $(VENV)/.test $(VENV)/.lint
 	$(VENV)/bin/ruff check .
@@ -22,6 +22,12 @@ lint: $(VENV)/.installed $(VENV)/.test $(VENV)/.lint
 
 targets: $(VENV)/.installed $(VENV)/.bench
 	$(TIMED) -m benchmarks.targets
+
+serving: $(VENV)/.installed $(VENV)/.bench
+	$(TIMED) -m benchmarks.serving
+
+sanitize portable packaging: $(VENV)/.installed $(VENV)/.test
+	bash tools/builds.sh $@
 
 clean:
 	rm -rf $(VENV) build .asv

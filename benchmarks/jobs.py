@@ -10,10 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
-import sklearn.discriminant_analysis
 import sklearn.metrics
-import sklearn.naive_bayes
-import sklearn.neighbors
 from hmmlearn.hmm import CategoricalHMM
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
@@ -27,6 +24,7 @@ from bayesfast import reference
 from bayesfast._typing import Array, Data
 
 from . import data
+from .peers import sklearn_model
 
 Calls = dict[str, Callable[[], Any]]
 OURS, SKLEARN, REFERENCE, BARE = "bayesfast", "scikit-learn", "reference", "bare predict_proba"
@@ -41,11 +39,6 @@ class Job:
     target: float  # times faster than the first peer, as a geometric mean over the shapes
     peers: tuple[str, ...] = (SKLEARN,)
     same_result: bool = True
-
-
-def sklearn_model(name: str) -> Any:
-    modules = (sklearn.naive_bayes, sklearn.discriminant_analysis, sklearn.neighbors)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))()
 
 
 def _reference_scores(model: Any, X: Data) -> Array:

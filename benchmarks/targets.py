@@ -6,9 +6,6 @@ python -m benchmarks.targets [--shapes] [pattern]
 import argparse
 import re
 import statistics
-import time
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,20 +13,10 @@ from threadpoolctl import threadpool_limits
 import bayesfast as bf
 
 from .jobs import JOBS, OURS, Job
-
-_ROUNDS = 3
-_ROUND_SECONDS = 0.1
+from .timing import best_times
 
 
-def _best_of_round(call: Callable[[], Any]) -> float:
-    best, end = np.inf, time.perf_counter() + _ROUND_SECONDS
-    while (start := time.perf_counter()) < end or best == np.inf:
-        call()
-        best = min(best, time.perf_counter() - start)
-    return best
-
-
-def measure(job: Job, shape: tuple[int, ...]) -> tuple[float, float]:
+def measure(job: Job, shape: tuple[int, ...]) -> list[float]:
     """The best seconds of bayesfast and of the peer, timed in turns once their results are seen to agree."""
     calls = job.prepare(*shape)
     ours, peer = calls[OURS], calls[job.peers[0]]
@@ -37,8 +24,7 @@ def measure(job: Job, shape: tuple[int, ...]) -> tuple[float, float]:
         results = [result if isinstance(result, tuple) else (result,) for result in (ours(), peer())]
         for got, expected in zip(*results, strict=True):
             np.testing.assert_allclose(got, expected, rtol=0, atol=1e-9, err_msg=f"{job.name} {shape}")
-    rounds = [(_best_of_round(ours), _best_of_round(peer)) for _ in range(_ROUNDS)]
-    return min(first for first, _ in rounds), min(second for _, second in rounds)
+    return best_times(ours, peer)
 
 
 def main() -> None:

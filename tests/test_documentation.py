@@ -33,6 +33,15 @@ def test_a_page_runs_and_its_links_exist(page, tmp_path, monkeypatch):
     assert all((page.parent / target).exists() for target in re.findall(r"\]\((?!http)([^)#]+)", text))
 
 
+@pytest.mark.parametrize(
+    "example", sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples/demo.py"}), ids=lambda path: path.name
+)
+def test_an_example_runs_and_reports(example, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(example), run_name="__main__")
+    assert re.search(r"\d", capsys.readouterr().out)
+
+
 def test_the_demo_reports_accuracy_and_speed(capsys):
     runpy.run_path(str(ROOT / "examples" / "demo.py"), run_name="__main__")
     assert re.search(r"LinearDiscriminantAnalysis +9\d\.\d% +\d+\.\d", capsys.readouterr().out)

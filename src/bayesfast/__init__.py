@@ -10,7 +10,9 @@ from bayesfast import _kernels
 from bayesfast._threads import get_num_threads, set_num_threads, threads
 
 if TYPE_CHECKING:
+    from bayesfast import dask as dask
     from bayesfast import decision, discriminant_analysis, io, markov, metrics, naive_bayes, neighbors, reference, text
+    from bayesfast._files.archive import load, save
     from bayesfast._model.explanation import Explanation
     from bayesfast.decision import (
         CalibratedClassifier,
@@ -34,6 +36,8 @@ _NAMES_BY_MODULE = {
         "evaluate",
     ],
     "discriminant_analysis": ["LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"],
+    "_files.archive": ["load", "save"],
+    "dask": [],
     "io": [],
     "markov": ["MarkovClassifier"],
     "metrics": [],
@@ -66,12 +70,14 @@ __all__ = [
     "evaluate",
     "get_num_threads",
     "io",
+    "load",
     "markov",
     "metrics",
     "naive_bayes",
     "neighbors",
     "reference",
     "runtime_info",
+    "save",
     "set_num_threads",
     "text",
     "threads",

@@ -2,14 +2,19 @@
 
 import multiprocessing
 import os
+import sys
+import sysconfig
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 
 import bayesfast as bf
 from bayesfast._threads import map_all
+from tests.files.models import fitted_models
 from tests.support import ALL, counts
 
 
@@ -65,3 +70,49 @@ def test_limits_nest_and_are_checked():
             bf.set_num_threads(0)
     finally:
         bf.set_num_threads(None)
+
+
+@pytest.mark.parametrize("name", ["risk", "minimax", "markov", "text", "table", "QuadraticDiscriminantAnalysis"])
+def test_many_callers_share_one_model(name):
+    model, X, _ = fitted_models()[name]
+    batches = [X[:1], X[:7], X * 400]
+    with bf.threads(1):
+        expected = [model.predict_proba(batch) for batch in batches]
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(lambda i: np.array_equal(model.predict_proba(batches[i % 3]), expected[i % 3]), range(60)))
+
+
+def test_no_writer_loses_a_batch():
+    (X, y), model = counts(), bf.MultinomialNB()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: model.partial_fit(X, y, [0, 1, 2]), range(200)))
+    assert model.class_count_.sum() == 200 * len(y)
+
+
+def test_busy_callers_get_no_helpers():
+    meeting, workers = threading.Barrier(2, timeout=20), set()
+
+    def inner(_):
+        workers.add(threading.get_ident())
+        time.sleep(0.002)
+
+    def outer(_):
+        meeting.wait()
+        with bf.threads(2):
+            map_all(inner, range(20))
+        meeting.wait()
+
+    with bf.threads(2):
+        map_all(outer, range(2))
+    assert len(workers) == 2
+
+
+def test_joblib_workers_share_the_cores():
+    limits = joblib.Parallel(2)(joblib.delayed(bf.get_num_threads)() for _ in range(2))
+    assert max(limits) <= max(joblib.cpu_count() // 2, 1)
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs a free-threaded build")
+def test_the_gil_stays_off():
+    fitted_models()
+    assert not sys._is_gil_enabled()

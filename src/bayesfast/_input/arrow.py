@@ -41,18 +41,19 @@ def null_mask(chunk: Chunk) -> Array | None:
     return nulls if nulls.any() else None
 
 
-def part_of(chunk: Chunk) -> Part | None:
+def part_of(chunk: Chunk, *, decode: bool = True) -> Part | None:
+    """None for a type that is no sequence. Without `decode`, strings are taken as bytes."""
     end, layout = chunk.offset + chunk.length, chunk.format
     if layout in ("vu", "vz"):
         views = chunk.buffer(1, "u1", 16 * end).reshape(-1, 16)[chunk.offset :]
         sizes = chunk.buffer(chunk.n_buffers - 1, "i8", chunk.n_buffers - 3)
         buffers = tuple(chunk.buffer(2 + i, "u1", size) for i, size in enumerate(sizes))
-        size = int(views.view("i4")[:, 0].sum())
+        size = chunk.length * int((some := views[:: chunk.length // 64 + 1].view("i4")[:, 0]).sum()) // len(some)
         return Part(
             chunk.length,
             size,
-            lambda rows, first, tally: spans.from_views(views[rows], buffers, layout == "vu", first, tally),
-            "text" if layout == "vu" else "bytes",
+            lambda rows, first, tally: spans.from_views(views[rows], buffers, decode and layout == "vu", first, tally),
+            "text" if decode and layout == "vu" else "bytes",
         )
     if layout not in _OFFSETS:
         return None
@@ -66,7 +67,7 @@ def part_of(chunk: Chunk) -> Part | None:
             "integers",
         )
     else:
-        values, meaning = chunk.buffer(2, "u1", int(offsets[-1])), "utf8" if layout in "uU" else "characters"
+        values, meaning = chunk.buffer(2, "u1", int(offsets[-1])), "utf8" if decode and layout in "uU" else "characters"
     return sliced(values, offsets[:-1], offsets[1:], meaning, int(offsets[-1] - offsets[0]))
 
 

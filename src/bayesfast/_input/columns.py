@@ -11,12 +11,14 @@ import numpy as np
 from bayesfast._input.arrow import INTEGERS, null_mask, part_of
 from bayesfast._kernels.arrow import Chunk, chunks_of
 from bayesfast._kernels.batches import is_readable
-from bayesfast._kernels.labels import factorize
+from bayesfast._kernels.labels import factorize, first_rows
 from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Codes
 
 Kind = Literal["missing", "number", "boolean", "string", "other"]
 
+_BLOCK_ROWS = 8192
 _PLAIN_NUMBERS = {float, int, bool, type(None)}
 
 
@@ -36,8 +38,9 @@ def _arrow_codes(chunk: Chunk, strings: Vocabulary) -> Codes | None:
         inner = _arrow_codes(chunk.dictionary, strings) if chunk.dictionary.length else np.zeros(0, np.int32)
         indices = chunk.buffer(1, INTEGERS[chunk.format], chunk.offset + chunk.length)[chunk.offset :]
         codes = None if inner is None else np.append(inner, np.int32(-1)).take(indices, mode="clip")
-    elif (part := part_of(chunk)) is not None and part.holds == "text":
-        codes = strings.add_rows(part.batch(slice(None), 0, np.zeros(2, np.int64)))
+    elif chunk.format in ("u", "U", "vu") and (part := part_of(chunk, decode=False)) is not None:
+        blocks, tally = row_blocks(part.n_rows, _BLOCK_ROWS), np.zeros(2, np.int64)
+        codes = np.concatenate([strings.add_rows(part.batch(slice(*block), 0, tally)) for block in blocks])
     else:
         return None
     if codes is not None and (nulls := null_mask(chunk)) is not None:
@@ -120,9 +123,8 @@ class Column:
         codes, values = self.distinct
         kinds = [kind_of(value) for value in values]
         if not isinstance(self.data, np.ndarray):
-            used = np.zeros(len(values) + 1, bool)
-            used[codes] = True
-            kinds = [kind if is_used else "missing" for kind, is_used in zip(kinds, used.tolist(), strict=False)]
+            used = first_rows(codes, None, len(values)) >= 0
+            kinds = [kind if is_used else "missing" for kind, is_used in zip(kinds, used.tolist(), strict=True)]
         if "other" in kinds:
             raise self.refuse_value(
                 kinds.index("other"),

@@ -24,6 +24,7 @@ cdef struct Span:
     Py_ssize_t stride
     DType dtype
     Meaning meaning
+    Py_ssize_t room  # bytes that may be read from `data` on, where that is known
 
 cdef struct Rows:
     Layout layout

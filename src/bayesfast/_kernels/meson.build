@@ -1,8 +1,10 @@
 numpy = dependency('numpy')
+libm = cc.find_library('m', required: false)
 cython_args = [
   '-I', meson.project_source_root() / 'src',
   '-X', 'language_level=3,wraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False,binding=False',
-  '-X', 'boundscheck=False',
+  '-X', 'freethreading_compatible=True',
+  '-X', get_option('boundscheck') ? 'boundscheck=True' : 'boundscheck=False',
 ]
 c_args = ['-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION'] + cc.get_supported_arguments(
   '-ffp-contract=fast', '-fno-math-errno', '-fno-strict-aliasing', '-Wno-psabi', '-Wno-unused-function',
@@ -36,7 +38,7 @@ foreach module, build : modules
     build[0] + '.pyx',
     cython_args: cython_args + ['--module-name', 'bayesfast._kernels.' + module],
     c_args: c_args + build[1],
-    dependencies: [numpy, cc.find_library('m', required: false)],
+    dependencies: [numpy, libm],
     install: true,
     subdir: 'bayesfast/_kernels',
   )

@@ -15,6 +15,10 @@ ctypedef fused score:
     int64_t
 
 
+cdef inline const score* first_of(const score[::1] values) noexcept nogil:
+    return &values[0] if values.shape[0] else NULL
+
+
 def split(const score[:] values not None, const int32_t[::1] codes not None, int32_t positive, score[::1] out not None):
     """Put the negatives' values at the front of `out` and the positives' at its back. Return how many are in front."""
     cdef Py_ssize_t i, front = 0, back = values.shape[0] - 1
@@ -153,8 +157,7 @@ cdef Cursor cursor_at_top(
     if negative_weights is not None or positive_weights is not None:
         if len(negative_weights) != len(negatives) or len(positive_weights) != len(positives):
             raise ValueError("expected one weight for each score")
-        cursor.negative_weights = &negative_weights[0] if cursor.negatives else NULL
-        cursor.positive_weights = &positive_weights[0] if cursor.positives else NULL
+        cursor.negative_weights, cursor.positive_weights = first_of[double](negative_weights), first_of[double](positive_weights)
     fps[0] = tps[0] = thresholds[0] = 0
     while ((cursor.negatives and negatives[cursor.negatives - 1] == thresholds[0])
            or (cursor.positives and positives[cursor.positives - 1] == thresholds[0])):
@@ -170,7 +173,7 @@ def curve(const score[::1] negatives not None, const score[::1] positives not No
     cdef score[::1] thresholds = arrays[2]
     cdef Cursor cursor = cursor_at_top[score](negatives, positives, negative_weights, positive_weights, &fps[0], &tps[0], &thresholds[0])
     with nogil:
-        last = advance(&cursor, &negatives[0], &positives[0], size, &fps[0], &tps[0], &thresholds[0])
+        last = advance(&cursor, first_of[score](negatives), first_of[score](positives), size, &fps[0], &tps[0], &thresholds[0])
     return tuple([array[:last + 1] if 2 * last > size else array[:last + 1].copy() for array in arrays])
 
 
@@ -200,7 +203,7 @@ def areas(const score[::1] negatives not None, const score[::1] positives not No
         fp_unit, tp_unit = unit_for(negative_weights), unit_for(positive_weights)
     with nogil:
         while not done:
-            last = 1 + advance(&cursor, &negatives[0], &positives[0], POINTS, fps + 1, tps + 1, &thresholds[1])
+            last = 1 + advance(&cursor, first_of[score](negatives), first_of[score](positives), POINTS, fps + 1, tps + 1, &thresholds[1])
             done = not cursor.negatives and not cursor.positives
             closed, piece = last - (not done), 0
             for i in range(1, closed + 1):

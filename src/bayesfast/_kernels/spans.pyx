@@ -39,12 +39,12 @@ cdef bint view_sequence(object sequence, Span* span) except -1:
         PyUnicode_READY(sequence)
         length, size = PyUnicode_GET_LENGTH(sequence), PyUnicode_KIND(sequence)
         dtype = UINT8 if size == 1 else UINT16 if size == 2 else UINT32
-        span[0] = Span(<const char*>PyUnicode_DATA(sequence), length, size, dtype, CHARACTERS)
+        span[0] = Span(<const char*>PyUnicode_DATA(sequence), length, size, dtype, CHARACTERS, 0)
     elif isinstance(sequence, bytes):
-        span[0] = Span(PyBytes_AS_STRING(sequence), PyBytes_GET_SIZE(sequence), 1, UINT8, CHARACTERS)
+        span[0] = Span(PyBytes_AS_STRING(sequence), PyBytes_GET_SIZE(sequence), 1, UINT8, CHARACTERS, 0)
     elif cnp.PyArray_Check(sequence) and cnp.PyArray_NDIM(sequence) == 1 and INT64 <= dtype_of(sequence) <= UINT8:
         span[0] = Span(cnp.PyArray_BYTES(sequence), cnp.PyArray_DIM(sequence, 0), cnp.PyArray_STRIDE(sequence, 0),
-                       dtype_of(sequence), INTEGERS)
+                       dtype_of(sequence), INTEGERS, 0)
     else:
         return False
     return True
@@ -82,7 +82,7 @@ cdef int code_tokens(tokens, Py_ssize_t row, dict index, strangers, int64_t* out
                 out[i] = operator.index(token) if type(token) is not int else token
             except (TypeError, OverflowError):
                 raise NotASymbol(row, token) from None
-    span[0] = Span(<const char*>out, count, 8, INT64, CODES if is_text else INTEGERS)
+    span[0] = Span(<const char*>out, count, 8, INT64, CODES if is_text else INTEGERS, 0)
     return 0
 
 
@@ -104,7 +104,7 @@ def from_objects(list sequences not None, Py_ssize_t start, tally, dict index no
             if getattr(sequence, "ndim", len(getattr(sequence, "shape", ()))) != 1:
                 raise NotASequence(start + i, sequence)
             sequence = sequences[i] = np.asarray(sequence).tolist()
-        spans[i] = Span(NULL, len(sequence), 0, UNREADABLE, CODES)
+        spans[i] = Span(NULL, len(sequence), 0, UNREADABLE, CODES, 0)
         n_tokens += spans[i].length
         has_tokens = True
     if not has_tokens:
@@ -119,13 +119,13 @@ def from_objects(list sequences not None, Py_ssize_t start, tally, dict index no
     return batch
 
 
-cdef inline Span utf8_span(const char* data, Py_ssize_t length, bint is_utf8) noexcept nogil:
+cdef inline DType encoding_of(const char* utf8, Py_ssize_t length) noexcept nogil:
     """ASCII, the usual case, needs no decoding."""
     cdef uint8_t all_bits = 0
     cdef Py_ssize_t i
-    for i in range(length if is_utf8 else 0):
-        all_bits |= <uint8_t>data[i]
-    return Span(data, length, 1, UTF8 if all_bits & 0x80 else UINT8, CHARACTERS)
+    for i in range(length):
+        all_bits |= <uint8_t>utf8[i]
+    return UTF8 if all_bits & 0x80 else UINT8
 
 
 def from_slices(cnp.ndarray values not None, const int64_t[:] starts not None, const int64_t[:] stops not None,
@@ -143,9 +143,10 @@ def from_slices(cnp.ndarray values not None, const int64_t[:] starts not None, c
         for i in range(starts.shape[0]):
             if not 0 <= starts[i] <= stops[i] <= size:
                 raise ValueError(f"The offsets of row {start + i} of X point outside its buffer. Rebuild the column.")
-            spans[i] = Span(source.data + starts[i] * source.stride, stops[i] - starts[i], source.stride, source.dtype, kind)
+            spans[i] = Span(source.data + starts[i] * source.stride, stops[i] - starts[i], source.stride, source.dtype, kind,
+                            (size - starts[i]) * source.stride)
             if is_utf8:
-                spans[i] = utf8_span(spans[i].data, spans[i].length, True)
+                spans[i].dtype = encoding_of(spans[i].data, spans[i].length)
     return batch
 
 
@@ -161,7 +162,7 @@ def from_matrix(cnp.ndarray values not None, bint is_text, Py_ssize_t start, tal
         raise TypeError("expected contiguous strings")
     for i in range(matrix.stop):
         spans[i] = Span(matrix.values.data + i * matrix.values.stride, matrix.width, matrix.column_stride,
-                        matrix.values.dtype, CHARACTERS if is_text else INTEGERS)
+                        matrix.values.dtype, CHARACTERS if is_text else INTEGERS, 0)
         if is_text:
             end = matrix.width * size
             while end and not spans[i].data[end - 1]:
@@ -174,21 +175,26 @@ def from_views(const uint8_t[:, ::1] views not None, tuple buffers not None, bin
     """Arrow's string views: 16 bytes each, holding a length and then a short string or (prefix, buffer, offset)."""
     cdef Batch batch = new_batch(start, views.shape[0], (views, buffers), tally)
     cdef Span* spans = <Span*>batch.view.spans
+    cdef Py_ssize_t i, n_buffers = len(buffers), count = views.shape[0], number, offset
+    cdef Py_ssize_t[:, ::1] places = np.empty((n_buffers + 1, 2), np.intp)  # (address, size); the views come last
     cdef int32_t fields[4]
-    cdef cnp.ndarray buffer
-    cdef const char* data
-    cdef Py_ssize_t i
-    if views.shape[1] != 16 or any([checked_data(each, UINT8, 0, False) == NULL for each in buffers]):
-        raise TypeError("expected 16-byte views and byte buffers")
-    for i in range(views.shape[0]):
-        memcpy(fields, &views[i, 0], 16)
-        data = <const char*>&views[i, 4]
-        if not 0 <= fields[0] <= 12:
-            buffer = buffers[fields[2]] if 0 <= fields[2] < len(buffers) else None
-            if buffer is None or fields[0] < 0 or not 0 <= fields[3] <= cnp.PyArray_SIZE(buffer) - fields[0]:
+    cdef bint is_short
+    if views.shape[1] != 16:
+        raise TypeError("expected 16-byte views")
+    for i in range(n_buffers):
+        places[i, 0], places[i, 1] = <Py_ssize_t>checked_data(buffers[i], UINT8, 0, False), len(buffers[i])
+    places[n_buffers, 0], places[n_buffers, 1] = <Py_ssize_t>&views[0, 0] if count else 0, 16 * count
+    with nogil:
+        for i in range(count):
+            memcpy(fields, &views[i, 0], 16)
+            is_short = fields[0] <= 12  # unpredictable, so it selects by arithmetic
+            number = fields[2] + (n_buffers - fields[2]) * is_short
+            offset = fields[3] + (16 * i + 4 - fields[3]) * is_short
+            if (fields[0] | number | offset) < 0 or number - is_short >= n_buffers or offset + fields[0] > places[number, 1]:
                 raise ValueError(f"The string view in row {start + i} of X points outside its buffer. Rebuild the column.")
-            data = cnp.PyArray_BYTES(buffer) + fields[3]
-        spans[i] = utf8_span(data, fields[0], is_utf8)
+            spans[i] = Span(<const char*>places[number, 0] + offset, fields[0], 1, UINT8, CHARACTERS, places[number, 1] - offset)
+            if is_utf8:
+                spans[i].dtype = encoding_of(spans[i].data, fields[0])
     return batch
 
 

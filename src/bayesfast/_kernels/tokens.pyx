@@ -9,7 +9,8 @@ from bayesfast._kernels.batches cimport SEQUENCES, UINT8, UINT16, UINT32, UTF8, 
 from bayesfast._kernels.buffer cimport Buffer, reserve
 from bayesfast._kernels.spans cimport view_sequence
 from bayesfast._kernels.utf8 cimport next_code_point
-from bayesfast._kernels.vocabulary cimport Vocabulary, Word, entry_for, word_of
+from bayesfast._kernels.vector cimport prefetch
+from bayesfast._kernels.vocabulary cimport HEAD_SIZE, Vocabulary, Word, entry_for, word_of
 
 cnp.import_array()
 
@@ -21,6 +22,7 @@ cdef enum:
     CAPITAL_SIGMA = 0x3A3
     FINAL_SIGMA = 0x3C2
     SPACE = 32
+    BURST = 32
 
 cdef struct Fold:  # what one code point becomes: UTF-8, with a space for whatever is no part of a word
     uint8_t length, case
@@ -101,32 +103,44 @@ cdef int cased_letter_follows(Pages* pages, const Span* span, Py_ssize_t positio
     return case == CASED
 
 
+cdef inline void copy_ascii(const Fold* folds, Span span, Py_ssize_t* position, Buffer* out) noexcept nogil:
+    """Fold the run of one-byte ASCII characters at `position`, each of which stays one byte."""
+    cdef Py_ssize_t at = position[0]
+    cdef char* text = out.data + out.size - at
+    while span.dtype in (UINT8, UTF8) and at < span.length and <uint8_t>span.data[at * span.stride] < 128:
+        text[at] = folds[<uint8_t>span.data[at * span.stride]].text[0]
+        at += 1
+    out.size += at - position[0]
+    position[0] = at
+
+
 cdef int fold_document(Pages* pages, bint lowers, const Span* span, Buffer* out) except -1 nogil:
     """Write the folded text and then a space. A capital sigma at the end of a word lowers to the final form."""
-    cdef Py_ssize_t position = 0
+    cdef Py_ssize_t at, start, position = 0
     cdef bint after_cased = False
     cdef const Fold* fold
     cdef int32_t point
-    cdef uint8_t all_bits = 0
     out.size = 0
-    reserve(out, span.length + 1)
-    cdef char* text = out.data
-    if span.dtype == UINT8:
-        for position in range(span.length):
-            point = <uint8_t>span.data[position * span.stride]
-            text[position] = pages.first[point].text[0]
-            all_bits |= point
-        out.size = position = span.length if all_bits < 128 else 0
     while position < span.length:
+        reserve(out, span.length - position + LONGEST_FOLD)
+        start = position
+        copy_ascii(pages.first, span[0], &position, out)
+        for at in range(position - 1, start - 1, -1):
+            fold = pages.first + <uint8_t>span.data[at * span.stride]
+            if fold.case != IGNORABLE:
+                after_cased = fold.case == CASED
+                break
+        if position == span.length:
+            break
         point = next_character(span, &position)
         if point == CAPITAL_SIGMA and lowers and after_cased and not cased_letter_follows(pages, span, position):
             point = FINAL_SIGMA
         fold = fold_of(pages, point)
-        reserve(out, LONGEST_FOLD + 1)
         memcpy(out.data + out.size, fold.text, LONGEST_FOLD)
         out.size += fold.length
         after_cased = after_cased if fold.case == IGNORABLE else fold.case == CASED
-    out.data[out.size] = SPACE
+    reserve(out, HEAD_SIZE)  # so that words can be read a whole head at a time
+    memset(out.data + out.size, SPACE, HEAD_SIZE)
     out.size += 1
     return 0
 
@@ -162,7 +176,7 @@ cdef class Tokenizer:
         for i in range(0, edges, 2):
             start, length = bounds[i], bounds[i + 1] - bounds[i]
             if is_one_character(text + start, length) or (
-                    self.stop_words.size and entry_for(self.stop_words, word_of(text + start, length)).number):
+                    self.stop_words.size and entry_for(self.stop_words, word_of(text + start, length, HEAD_SIZE)).number):
                 continue
             if self.longest > 1:
                 memmove(text + written, text + start, length + 1)
@@ -173,12 +187,13 @@ cdef class Tokenizer:
 
     cdef int count_document(self, Work* work, Vocabulary words, bint grow) except -1 nogil:
         """Append the document's distinct words and their counts."""
-        cdef Py_ssize_t i, n, n_tokens = self.find_tokens(work), longest = min(self.longest, n_tokens)
+        cdef Py_ssize_t i, j, n, n_tokens = self.find_tokens(work), longest = min(self.longest, n_tokens)
         cdef Py_ssize_t most = n_tokens * max(longest - self.shortest + 1, 0), found = 0, mask = 15, place
         cdef const Py_ssize_t* bounds = <Py_ssize_t*>work.bounds.data
         cdef int32_t number
         cdef Word word
-        while mask < 2 * most:
+        cdef Word burst[BURST]
+        while mask < (8 if most < 512 else 2) * most:
             mask = 2 * mask + 1
         reserve(&work.places, (mask + 1) * sizeof(int32_t))
         reserve(&work.numbers, most * sizeof(int32_t))
@@ -188,7 +203,11 @@ cdef class Tokenizer:
         cdef double* counts = <double*>(work.counts.data + work.counts.size)
         for n in range(self.shortest, longest + 1):
             for i in range(n_tokens - n + 1):
-                word = word_of(work.text.data + bounds[2 * i], bounds[2 * (i + n) - 1] - bounds[2 * i])
+                if i % BURST == 0:  # ask for several entries at once, as each may be a cache miss
+                    for j in range(i, min(i + BURST, n_tokens - n + 1)):
+                        burst[j - i] = word_of(work.text.data + bounds[2 * j], bounds[2 * (j + n) - 1] - bounds[2 * j], HEAD_SIZE)
+                        prefetch(words.entries + (burst[j - i].hash >> (64 - words.bits)))
+                word = burst[i % BURST]
                 number = entry_for(words, word).number - 1
                 if number < 0:
                     if not grow:

@@ -1,17 +1,23 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from bayesfast._kernels.buffer cimport Buffer
 
 
+cdef enum:
+    HEAD_SIZE = 24  # bytes of a word that the hash table itself holds
+
+cdef struct Head:  # padded with zeros
+    uint64_t first, second, third
+
 cdef struct Word:
     const char* text
     Py_ssize_t length
-    uint64_t head  # with the length, all that there is to a word of up to 8 bytes
+    Head head
     uint64_t hash
 
 cdef struct Entry:
-    uint64_t head
+    Head head
     uint32_t length
     int32_t number  # plus 1; 0 is an empty entry
 
@@ -28,32 +34,44 @@ cdef class Vocabulary:
     cdef Word word_at(self, Py_ssize_t number) noexcept nogil
 
 
-cdef inline Word word_of(const char* text, Py_ssize_t length) noexcept nogil:
-    """Overlapping loads cover every byte without reading past the end."""
-    cdef uint64_t head = 0, mixed, eight
-    cdef uint32_t first, last
-    cdef Py_ssize_t at
-    if length > 8:
-        memcpy(&head, text, 8)
-    elif length >= 4:
-        memcpy(&first, text, 4)
-        memcpy(&last, text + length - 4, 4)
-        head = <uint64_t>first << 32 | last
-    elif length:
-        head = <unsigned char>text[0] << 16 | <unsigned char>text[length >> 1] << 8 | <unsigned char>text[length - 1]
-    mixed = (head + length) * 0x9E3779B97F4A7C15ULL
-    for at in range(8, length, 8):
-        memcpy(&eight, text + min(at, length - 8), 8)
-        mixed = (mixed ^ mixed >> 32 ^ eight) * 0x9E3779B97F4A7C15ULL
+cdef inline uint64_t eight_at(const char* text) noexcept nogil:
+    cdef uint64_t eight
+    memcpy(&eight, text, 8)
+    return eight
+
+
+cdef inline Word word_of(const char* text, Py_ssize_t length, Py_ssize_t room) noexcept nogil:
+    """With `room` to read past a short word, masks cut it to length: branches on lengths would be mispredicted."""
+    cdef const char* masks = (b"\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
+                              b"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00")
+    cdef char padded[HEAD_SIZE]
+    cdef const char* source = text
+    cdef Py_ssize_t at, kept = min(length, <Py_ssize_t>HEAD_SIZE)
+    if room < HEAD_SIZE:
+        source = <const char*>memcpy(memset(padded, 0, HEAD_SIZE), text, kept)
+    masks += HEAD_SIZE - kept
+    cdef Head head = Head(eight_at(source) & eight_at(masks), eight_at(source + 8) & eight_at(masks + 8),
+                          eight_at(source + 16) & eight_at(masks + 16))
+    cdef uint64_t mixed = head.first * 0x9E3779B97F4A7C15ULL + head.second * 0xD6E8FEB86659FD93ULL
+    mixed = (mixed ^ mixed >> 32) + head.third * 0xA0761D6478BD642FULL
+    for at in range(HEAD_SIZE, length, 8):
+        mixed = (mixed ^ mixed >> 32 ^ eight_at(text + min(at, length - 8))) * 0x9E3779B97F4A7C15ULL
     return Word(text, length, head, (mixed ^ mixed >> 29) * 0xC2B2AE3D27D4EB4FULL)
+
+
+cdef inline bint holds(Vocabulary words, const Entry* entry, Word word) noexcept nogil:
+    if ((entry.head.first ^ word.head.first) | (entry.head.second ^ word.head.second) | (entry.head.third ^ word.head.third)
+            | (entry.length ^ <uint64_t>word.length)):
+        return False
+    return word.length <= HEAD_SIZE or not memcmp(
+        words.text.data + (<int64_t*>words.ends.data)[entry.number - 1], word.text, word.length)
 
 
 cdef inline Entry* entry_for(Vocabulary words, Word word) noexcept nogil:
     """The word's entry, or the empty one where it belongs."""
     cdef uint64_t place = word.hash >> (64 - words.bits)
     cdef Entry* entry = words.entries + place
-    while entry.number and not (entry.head == word.head and entry.length == word.length and (
-            word.length <= 8 or memcmp(words.text.data + (<int64_t*>words.ends.data)[entry.number - 1], word.text, word.length) == 0)):
+    while entry.number and not holds(words, entry, word):
         place = (place + 1) & ((<uint64_t>1 << words.bits) - 1)
         entry = words.entries + place
     return entry

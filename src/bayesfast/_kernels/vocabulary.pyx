@@ -10,6 +10,8 @@ from bayesfast._kernels.buffer cimport reserve
 
 import numpy as np
 
+cdef enum:
+    SPARSE_BITS = 12  # smaller tables are kept nearly empty, since each collision is a mispredicted branch
 
 cdef struct Ranked:
     uint64_t prefix  # the first 8 bytes, the first one highest
@@ -37,7 +39,7 @@ cdef class Vocabulary:
         self.rehash(6)
         for word in words:
             text = str.encode(word, "utf-8", "surrogatepass")
-            self.add(word_of(text, len(text)))
+            self.add(word_of(text, len(text), 0))
 
     def __dealloc__(self):
         PyMem_RawFree(self.text.data)
@@ -58,7 +60,7 @@ cdef class Vocabulary:
 
     cdef Word word_at(self, Py_ssize_t number) noexcept nogil:
         cdef const int64_t* ends = <int64_t*>self.ends.data
-        return word_of(self.text.data + ends[number], ends[number + 1] - ends[number])
+        return word_of(self.text.data + ends[number], ends[number + 1] - ends[number], self.text.size - ends[number])
 
     cdef int rehash(self, int bits) except -1 nogil:
         cdef Entry* entries = <Entry*>PyMem_RawCalloc(<size_t>1 << bits, sizeof(Entry))
@@ -89,7 +91,7 @@ cdef class Vocabulary:
         self.size += 1
         (<int64_t*>self.ends.data)[self.size] = self.text.size
         entry[0] = Entry(word.head, <uint32_t>word.length, <int32_t>self.size)
-        if 2 * self.size > <Py_ssize_t>1 << self.bits:
+        if (8 if self.bits < SPARSE_BITS else 2) * self.size > <Py_ssize_t>1 << self.bits:
             self.rehash(self.bits + 1)
         return <int32_t>self.size - 1
 
@@ -111,6 +113,7 @@ cdef class Vocabulary:
         result = np.empty(batch.view.stop - batch.view.start, np.int32)
         cdef int32_t[::1] out = result
         cdef const Span* span
+        cdef Word word
         cdef Py_ssize_t i
         if batch.view.layout != SEQUENCES:
             raise TypeError("expected a batch of strings")
@@ -119,7 +122,10 @@ cdef class Vocabulary:
                 span = batch.view.spans + i
                 if span.dtype not in (UINT8, UTF8) or (span.stride != 1 and span.length > 1):
                     raise TypeError("expected UTF-8 strings")
-                out[i] = self.add(word_of(span.data, span.length))
+                word = word_of(span.data, span.length, span.room)
+                out[i] = entry_for(self, word).number - 1
+                if out[i] < 0:
+                    out[i] = self.add(word)
         return result
 
     def sorted_numbers(self):

@@ -1,7 +1,8 @@
 """scikit-learn's protocol, written once: statistics -> attributes -> tables -> outputs."""
 
 import copy
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar
@@ -115,7 +116,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         sample_weight : array-like of shape (n_samples,), optional
             Non-negative weights. A weight of 2 is the row twice, and 0 leaves it out.
         """
-        statistics, known = self._summarise(X, y, sample_weight, {})
+        statistics, known = self._summarise(X, y, sample_weight, {}, is_all=True)
         return self._publish(self._state_from(statistics, known, complete=True))
 
     @unless("_why_not_mergeable")
@@ -129,6 +130,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         classes : array-like, optional
             Every class that will occur. Required on the first call.
         """
+        with self.__dict__.setdefault("_writing", threading.Lock()):  # so that no thread's batch is lost
+            return self._add_batch(X, y, classes, sample_weight)
+
+    def _add_batch(self, X: Data, y: Data, classes: Data, sample_weight: Data) -> Self:
         fitted = self._fitted
         known = self._kept_from(fitted) if fitted.attributes else {}
         if classes is not None:
@@ -147,7 +152,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
                 )
         elif not known:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        statistics, known = self._summarise(X, y, sample_weight, known)
+        statistics, known = self._summarise(X, y, sample_weight, known, is_all=False)
         if fitted.attributes:
             statistics = fitted.statistics.merge(statistics)
         return self._publish(self._state_from(statistics, known))
@@ -165,25 +170,24 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
             raise TypeError(
                 f"Cannot merge a {type(self).__name__} with a {type(other).__name__}. Use one kind of model."
             )
-        states = self._state(), other._state()
-        mine, theirs = map(self._kept_from, states)
-        settings = self.get_params() | mine, other.get_params() | theirs
-        for name in sorted({*settings[0], *settings[1]} - self._differences_that_merge):
-            values = [side.get(name) for side in settings]
-            values = [type(value).__name__ if hasattr(value, "get_params") else value for value in values]
-            if not np.array_equal(*values):
-                raise ValueError(f"Cannot merge models that differ in {name}: {values[0]!r:.80} and {values[1]!r:.80}.")
+        _require_equal(self.get_params(), other.get_params())
+        summaries = ((state.statistics, self._kept_from(state)) for state in (self._state(), other._state()))
+        merged: Self = clone(self)
+        return merged._publish(merged._state_from(*self._joined(*summaries)))
+
+    def _joined(self, *summaries: tuple[Stats, Attributes]) -> tuple[Stats, Attributes]:
+        """Two results of `_summarise` as one."""
+        (_, mine), (_, theirs) = summaries
+        _require_equal(mine, theirs, self._differences_that_merge)
         classes = union_of(mine["classes_"], theirs["classes_"])
         first, second = (
-            state.statistics.expanded(positions_in(classes, state.attributes["classes_"]), len(classes))
-            for state in states
+            statistics
+            if np.array_equal(known["classes_"], classes)
+            else statistics.expanded(positions_in(classes, known["classes_"]), len(classes))
+            for statistics, known in summaries
         )
-        known = mine | {
-            "classes_": classes,
-            "single_precision": mine["single_precision"] and theirs["single_precision"],
-        }
-        merged: Self = clone(self)
-        return merged._publish(merged._state_from(first.merge(second), known))
+        single_precision = mine["single_precision"] and theirs["single_precision"]
+        return first.merge(second), mine | {"classes_": classes, "single_precision": single_precision}
 
     def with_priors(self, priors: Data) -> Self:
         """A new model with the same likelihoods and other class priors.
@@ -254,7 +258,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         for name, option in self._options.items():
             require_option(type(self).__name__, name, getattr(self, name), option)
 
-    def _summarise(self, X: Data, y: Data, sample_weight: Data, known: Attributes) -> tuple[Stats, Attributes]:
+    def _summarise(
+        self, X: Data, y: Data, sample_weight: Data, known: Attributes, *, is_all: bool
+    ) -> tuple[Stats, Attributes]:
         """One batch's statistics, and what is known of the input with it."""
         self._check_options()
         if y is None:
@@ -262,7 +268,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         rows = self._reader(known, fitting=True).read(X)
         classes, codes = read_labels(y, warn=True)
         require_same_length(X=rows.n_rows, y=len(codes))
-        weights = read_weights(sample_weight, rows.n_rows, allow_all_zero=bool(known))
+        weights = read_weights(sample_weight, rows.n_rows, allow_all_zero=not is_all)
         if known:
             _recode(codes, classes, known["classes_"])
         if "single_precision" not in known:
@@ -375,7 +381,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
             super().__delattr__(name)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if not _is_fitted_name(name)}
+        return {
+            name: value
+            for name, value in super().__getstate__().items()
+            if not _is_fitted_name(name) and name != "_writing"
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         fitted = state.pop("_fitted", None)
@@ -403,3 +413,11 @@ def _recode(codes: Codes, present: Array, declared: Array) -> None:
             f"{show_labels(declared)}. Declare every class on the first call to partial_fit."
         )
     recode(codes, positions)
+
+
+def _require_equal(mine: dict[str, Any], theirs: dict[str, Any], ignored: Set[str] = frozenset()) -> None:
+    for name in sorted({*mine, *theirs} - ignored):
+        values: list[Any] = [side.get(name) for side in (mine, theirs)]
+        values = [type(value).__name__ if hasattr(value, "get_params") else value for value in values]
+        if not np.array_equal(*values):
+            raise ValueError(f"Cannot merge models that differ in {name}: {values[0]!r:.80} and {values[1]!r:.80}.")

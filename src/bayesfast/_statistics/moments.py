@@ -56,7 +56,8 @@ class Moments:
                 partial(
                     _kernels.summing.sum_moments, codes=sample.codes, weights=weights, origin=origin, n_grams=n_groups
                 ),
-                2 * origin.size + n_groups * table.n_columns**2,
+                2 * origin.size
+                + n_groups * table.n_columns * min(table.n_columns, 32),  # a wide matrix's arithmetic dwarfs its sums
             )
             require_finite(second, table)
             offset, squares = per_weight(first, weight), per_weight(second, weight)

@@ -1,4 +1,4 @@
-"""What importing the package does, and the environment variables that steer it."""
+"""The package in a process of its own: importing, environment variables, Ctrl-C and exit."""
 
 import os
 import subprocess
@@ -16,6 +16,7 @@ def run(code, **variables):
         env=inherited | variables,
         capture_output=True,
         text=True,
+        timeout=120,
     )
 
 
@@ -49,3 +50,41 @@ def test_metrics_do_not_import_scikit_learn():
 
 def test_every_public_name_exists():
     assert all(hasattr(bf, name) for name in bf.__all__)
+
+
+SLOW_MODEL = """
+import numpy as np
+model = bf.QuadraticDiscriminantAnalysis.from_parameters(np.eye(50), [np.eye(50)] * 50, np.ones(50))
+"""
+
+
+def test_ctrl_c_stops_a_long_call_and_the_model_still_works():
+    code = """
+import _thread, threading
+threading.Timer(0.3, _thread.interrupt_main).start()
+try:
+    model.predict(np.broadcast_to(np.ones(50), (300_000_000, 50)))  # many minutes of work
+except KeyboardInterrupt:
+    print(model.predict(np.eye(50).repeat(100, axis=0))[-1])
+"""
+    assert run(SLOW_MODEL + code, BAYESFAST_NUM_THREADS="2").stdout.strip() == "49"
+
+
+def test_scoring_works_at_interpreter_exit():
+    code = """
+import atexit
+X = np.eye(50).repeat(100, axis=0)
+model.predict(X)
+atexit.register(lambda: print(model.predict(X)[-1]))
+"""
+    assert run(SLOW_MODEL + code, BAYESFAST_NUM_THREADS="2").stdout.strip() == "49"
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs processor affinity")
+def test_affinity_limits_the_threads():
+    assert (
+        run(
+            "import os; os.sched_setaffinity(0, {min(os.sched_getaffinity(0))}); print(bf.get_num_threads())"
+        ).stdout.strip()
+        == "1"
+    )

@@ -1,0 +1,1 @@
+"""Model files: a ZIP archive of one JSON document and NumPy arrays."""

@@ -1,0 +1,65 @@
+"""A small model of every kind, with rows to score.
+
+Running this module writes the fixtures of the current format version. Those of a released version never change.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from sklearn.covariance import OAS
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import StratifiedKFold
+
+import bayesfast as bf
+from bayesfast._files.archive import VERSION
+from tests.support import ALL, LDA, QDA
+
+Y = np.arange(48) % 3
+NUMBERS = (np.arange(144).reshape(48, 3) ** 2 % 7 + np.eye(3)[Y]).tolist()
+READS = ["".join("ACGT"[(row * place**2 + place // (1 + row % 3)) % 4] for place in range(12)) for row in range(48)]
+TEXTS = [f"{read[:3]} {read[3:5]} café {read[5:8]}" for read in READS]
+RECORDS = [
+    {"a": a, "b": b + 1, "c": c, "d": a + b, "e": read[1:3], "f": a > 1, "g": None}
+    for (a, b, c), read in zip(NUMBERS, READS, strict=True)
+]
+NAMES = np.array(["ant", "bee", "cow"])[Y]
+
+
+def fitted_models():
+    """name -> (model, X, y)."""
+    loss = {"go": {"ant": 0, "bee": 2, "cow": 5}, 0: {"ant": 1, "bee": 1, "cow": 1}}
+    cases = {name: (getattr(bf, name)(), NUMBERS, NAMES) for name in ALL} | {
+        "shrunk": (LDA("eigen", "auto", priors=np.array([0.2, 0.3, 0.5])), NUMBERS, Y),
+        "estimated": (QDA(solver="eigen", covariance_estimator=OAS(), store_covariance=True), NUMBERS, Y),
+        "medians": (bf.NearestCentroid("manhattan"), NUMBERS, Y == 1),
+        "markov": (bf.MarkovClassifier(2, alphabet="dna", smoothing="interpolated", both_strands=True), READS, Y),
+        "text": (bf.TextClassifier(bf.BernoulliNB(), ngram_range=(1, 2), stop_words={"aa"}, min_df=2), TEXTS, NAMES),
+        "table": (bf.NaiveBayes({"b": "lognormal", "c": "poisson", "d": "bernoulli"}), RECORDS, NAMES),
+        "kernel": (bf.NaiveBayes({"a": "kernel"}), RECORDS, Y == 1),
+        "risk": (bf.MinimumRiskClassifier(bf.CalibratedClassifier(LDA(), cv=StratifiedKFold(3)), loss), NUMBERS, NAMES),
+        "limit": (bf.NeymanPearsonClassifier(FrozenEstimator(LDA().fit(NUMBERS, Y == 1)), 0.3), NUMBERS, Y == 1),
+        "minimax": (
+            bf.MinimaxClassifier(bf.CalibratedClassifier(bf.GaussianNB(), method="isotonic", cv=2), cv=2),
+            NUMBERS,
+            Y,
+        ),
+    }
+    return {name: (model.fit(X, y), X, y) for name, (model, X, y) in cases.items()}
+
+
+def answers(model, X):
+    return {
+        "labels": model.predict(X).tolist(),
+        "proba": model.predict_proba(X).tolist() if hasattr(model, "predict_proba") else [],
+    }
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).with_name(f"version_{VERSION}")
+    expected = {}
+    for name, (model, X, _) in fitted_models().items():
+        bf.save(model, folder / f"{name}.bf")
+        expected[name] = answers(model, X[:4])
+    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(value)}" for name, value in expected.items())
+    (folder / "answers.json").write_text(f"{{\n{lines}\n}}\n")
