@@ -1,12 +1,16 @@
 PYTHON ?= python3
 VENV ?= .venv
+THREADS ?= 1
+BASE ?= HEAD~1
+ONLY ?=
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 SOURCES := pyproject.toml meson.build meson.options $(shell find src -type f -not -name '*.pyc')
 # These variables, where set, slow the peers down.
-TIMED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python
+UNSET := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+TIMED := $(UNSET) POLARS_MAX_THREADS=$(THREADS) $(VENV)/bin/python
 
-.PHONY: demo test lint targets serving sanitize portable packaging clean
+.PHONY: demo test lint docs bench compare targets serving sanitize portable packaging clean
 
 demo: $(VENV)/.installed
 	$(TIMED) examples/demo.py
@@ -19,9 +23,23 @@ lint: $(VENV)/.installed $(VENV)/.test $(VENV)/.lint
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/cython-lint $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 	$(VENV)/bin/mypy
+	$(VENV)/bin/python tools/check_stubs.py
+	$(VENV)/bin/lint-imports --no-cache
+
+docs: $(VENV)/.docs
+	$(VENV)/bin/mkdocs build --quiet --strict --site-dir build/docs
+
+# Only bayesfast's own time and memory can fail this; its peers are there for context.
+bench: $(VENV)/.bench
+	$(VENV)/bin/asv machine --yes >/dev/null
+	$(UNSET) POLARS_MAX_THREADS=1 $(VENV)/bin/asv continuous --factor 1.3 --interleave-rounds --only-changed \
+		--bench '$(ONLY).*\.(time_bayesfast|track_peak_memory)' $(BASE) HEAD
+
+compare: $(VENV)/.installed $(VENV)/.bench
+	$(TIMED) -m benchmarks.compare --threads $(THREADS) '$(ONLY)'
 
 targets: $(VENV)/.installed $(VENV)/.bench
-	$(TIMED) -m benchmarks.targets
+	$(TIMED) -m benchmarks.targets '$(ONLY)'
 
 serving: $(VENV)/.installed $(VENV)/.bench
 	$(TIMED) -m benchmarks.serving
@@ -37,7 +55,7 @@ $(VENV)/.created:
 	$(VENV)/bin/python -m pip install -q 'pip>=25.1'
 	touch $@
 
-$(addprefix $(VENV)/.,build test lint bench): $(VENV)/.%: pyproject.toml $(VENV)/.created
+$(addprefix $(VENV)/.,build test lint bench docs): $(VENV)/.%: pyproject.toml $(VENV)/.created
 	$(VENV)/bin/pip install -q --group $*
 	touch $@
 

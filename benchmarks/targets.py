@@ -7,13 +7,13 @@ import argparse
 import re
 import statistics
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 import bayesfast as bf
 
-from .jobs import JOBS, OURS, Job
-from .timing import best_times
+from .jobs import JOBS
+from .jobs.job import OURS, Job
+from .timing import best_times, require_same
 
 
 def measure(job: Job, shape: tuple[int, ...]) -> list[float]:
@@ -21,9 +21,7 @@ def measure(job: Job, shape: tuple[int, ...]) -> list[float]:
     calls = job.prepare(*shape)
     ours, peer = calls[OURS], calls[job.peers[0]]
     if job.same_result:
-        results = [result if isinstance(result, tuple) else (result,) for result in (ours(), peer())]
-        for got, expected in zip(*results, strict=True):
-            np.testing.assert_allclose(got, expected, rtol=0, atol=1e-9, err_msg=f"{job.name} {shape}")
+        require_same(ours(), peer(), f"{job.name} {shape}")
     return best_times(ours, peer)
 
 
@@ -36,7 +34,7 @@ def main() -> None:
     print("| Job | Peer | Speed-up | Range | Target |\n|---|---|---|---|---|")
     with bf.threads(1), threadpool_limits(1):
         for job in JOBS:
-            if not re.search(arguments.pattern, job.name):
+            if job.target is None or not re.search(arguments.pattern, job.name):
                 continue
             times = [measure(job, shape) for shape in job.shapes]
             ratios = [peer / ours for ours, peer in times]

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 
 def _best_of_round(call: Callable[[], Any], seconds: float) -> float:
     best, end = math.inf, time.perf_counter() + seconds
@@ -18,3 +20,12 @@ def best_times(*calls: Callable[[], Any], rounds: int = 3, seconds: float = 0.05
     """Each call's best time. They take turns, so that a slow spell of the machine falls on all alike."""
     times = [[_best_of_round(call, seconds) for call in calls] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
+
+
+def require_same(ours: Any, theirs: Any, what: str, tolerance: float = 1e-9) -> None:
+    """A time only counts for the right answer."""
+    for got, expected in zip(ours, theirs, strict=True) if isinstance(ours, tuple) else [(ours, theirs)]:
+        if np.asarray(got).dtype.kind == "U":
+            np.testing.assert_array_equal(got, expected, err_msg=what)
+        else:
+            np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance, err_msg=what)

@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from bayesfast import _kernels
 
+os.environ.setdefault("MPLBACKEND", "Agg")
+
 settings.register_profile(
     "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )

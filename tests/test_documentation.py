@@ -12,7 +12,7 @@ import pytest
 import bayesfast
 
 ROOT = Path(__file__).parent.parent
-MODULES = [
+MODULES = ["bayesfast"] + [
     module.name for module in pkgutil.walk_packages(bayesfast.__path__, "bayesfast.") if "._kernels." not in module.name
 ]
 

@@ -11,7 +11,19 @@ from bayesfast._threads import get_num_threads, set_num_threads, threads
 
 if TYPE_CHECKING:
     from bayesfast import dask as dask
-    from bayesfast import decision, discriminant_analysis, io, markov, metrics, naive_bayes, neighbors, reference, text
+    from bayesfast import (
+        decision,
+        diagnostics,
+        discriminant_analysis,
+        io,
+        markov,
+        metrics,
+        naive_bayes,
+        neighbors,
+        reference,
+        text,
+    )
+    from bayesfast import plot as plot
     from bayesfast._files.archive import load, save
     from bayesfast._model.explanation import Explanation
     from bayesfast.decision import (
@@ -38,6 +50,8 @@ _NAMES_BY_MODULE = {
     "discriminant_analysis": ["LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"],
     "_files.archive": ["load", "save"],
     "dask": [],
+    "diagnostics": [],
+    "plot": [],
     "io": [],
     "markov": ["MarkovClassifier"],
     "metrics": [],
@@ -66,6 +80,7 @@ __all__ = [
     "QuadraticDiscriminantAnalysis",
     "TextClassifier",
     "decision",
+    "diagnostics",
     "discriminant_analysis",
     "evaluate",
     "get_num_threads",
@@ -91,7 +106,13 @@ class RuntimeInfo(TypedDict):
 
 
 def runtime_info() -> RuntimeInfo:
-    """The instruction set in use, those that this processor could use, and the thread limit."""
+    """The instruction set in use, those that this processor could use, and the thread limit.
+
+    Examples
+    --------
+    >>> runtime_info()["isa"] in runtime_info()["available_isas"]
+    True
+    """
     return {"isa": _kernels.isa, "available_isas": list(_kernels.available_isas), "threads": get_num_threads()}
 
 

@@ -48,14 +48,29 @@ def get_num_threads() -> int:
 
 
 def set_num_threads(n: int | None) -> None:
-    """Set the most threads that one call may use, for the whole process. None restores the default."""
+    """Set the most threads that one call may use, for the whole process. None restores the default.
+
+    Examples
+    --------
+    >>> set_num_threads(3)
+    >>> get_num_threads()
+    3
+    >>> set_num_threads(None)
+    """
     global _process_limit
     _process_limit = None if n is None else _checked(n, "The number of threads")
 
 
 @contextmanager
 def threads(n: int) -> Iterator[None]:
-    """Limit the calls that this thread makes inside a `with` block to `n` threads."""
+    """Limit the calls that this thread makes inside a `with` block to `n` threads.
+
+    Examples
+    --------
+    >>> with threads(1):
+    ...     get_num_threads()
+    1
+    """
     token = _block_limit.set(_checked(n, "The number of threads"))
     try:
         yield

@@ -45,7 +45,7 @@ class _Chunks(io.RawIOBase):
 def read_sequences(
     path: str | os.PathLike[str], *, batch_symbols: int = 1 << 22, batch_records: int = 1 << 14
 ) -> Iterator[tuple[list[str], list[str]]]:
-    """Stream a FASTA or FASTQ file, plain or compressed, in batches of (names, sequences).
+    r"""Stream a FASTA or FASTQ file, plain or compressed, in batches of (names, sequences).
 
     Sequences come in upper case, so soft-masked bases count like any others.
 
@@ -59,6 +59,14 @@ def read_sequences(
     ------
     ValueError
         If the file is damaged or cut short. The message names the line or the last whole record.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (path := pathlib.Path(folder, "reads.fasta")).write_text(">first\nacgt\nAC\n")
+    ...     list(read_sequences(path))
+    [(['first'], ['ACGTAC'])]
     """
     try:
         import dnaio

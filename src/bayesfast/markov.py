@@ -23,6 +23,8 @@ __all__ = ["MarkovClassifier", "Sequences"]
 # Dense tables may take this many cells whatever training saw, or this many for each cell that it did see.
 _FREE_DENSE_CELLS, _DENSE_CELLS_PER_SEEN, _MAX_DENSE_CELLS = 1 << 16, 64, 1 << 27
 
+_MAX_MATRIX_SYMBOLS = 1024
+
 _TEXT = Option("a string", lambda value: isinstance(value, str | bytes))
 
 
@@ -113,6 +115,34 @@ class MarkovClassifier(BayesClassifier[Grams]):
             return np.where(known > 0, logsumexp(joint, axis=1) / np.maximum(known, 1), 0)
 
         return predictor.reader.read(X).through_kernel(per_symbol)
+
+    def transition_matrix(self, symbols: Data = None) -> Floats:
+        """P(next symbol | one symbol before it), indexed [class, symbol, next symbol], whatever the order.
+
+        Parameters
+        ----------
+        symbols : list, optional
+            The rows and columns to give, at most 1,024. By default, the whole alphabet.
+        """
+        attributes = self._usable_state().attributes
+        alphabet, tables = attributes["symbols"], (attributes["log_probabilities"], attributes["log_escapes"])
+        codes = alphabet.codes_of(alphabet if symbols is None else Alphabet.of(symbols))
+        if len(codes) > _MAX_MATRIX_SYMBOLS or (codes == len(alphabet)).any():
+            raise ValueError(
+                f"symbols must be at most {_MAX_MATRIX_SYMBOLS} of the {len(alphabet)} in alphabet_. "
+                "Choose some of those."
+            )
+        pairs, ends = (
+            np.stack(np.meshgrid(codes, codes, indexing="ij"), axis=-1).ravel(),
+            np.arange(1, len(codes) ** 2 + 1) * 2,
+        )
+        steps = [
+            attributes["trie"].log_steps(
+                pairs, ends, np.full(len(ends), k), *tables, False, attributes["interpolated"]
+            )[1::2]
+            for k in range(len(attributes["classes_"]))
+        ]
+        return np.exp(steps).reshape(len(steps), len(codes), len(codes))
 
     @classmethod
     def from_parameters(

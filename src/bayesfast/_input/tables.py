@@ -161,6 +161,10 @@ class Table:
             return batches.from_columns(self.values, self.n_rows)
         return batches.from_matrix(self.values)
 
+    @property
+    def column_names(self) -> list[str]:
+        return list(self.reader.names or (f"x{column}" for column in range(self.n_columns)))
+
     def rows(self, start: int, stop: int) -> batches.Batch:
         return self.batch.rows(start, stop)
 

@@ -117,10 +117,6 @@ def compared_classes(scores: Floats, classes: Array, target: Any, versus: Any) -
     return Pair(first, rivals.argmax(axis=1))
 
 
-def _column_names(table: Table) -> list[str]:
-    return list(table.reader.names or (f"x{column}" for column in range(table.n_columns)))
-
-
 def _by_block(table: Table, pair: Pair, contribute: Callable[[Floats, Pair], Floats]) -> Floats:
     values = np.empty((table.n_rows, table.n_columns))
     for start, stop in row_blocks(table.n_rows, _BLOCK_CELLS / table.n_columns):
@@ -131,7 +127,7 @@ def _by_block(table: Table, pair: Pair, contribute: Callable[[Floats, Pair], Flo
 def dense_parts(table: Table, pair: Pair, baseline: Floats, term: Callable[[Floats, Positions], Floats]) -> Parts:
     """`term(X, a class for each row)` is what each cell adds to that class's score."""
     values = _by_block(table, pair, lambda X, sides: difference(term(X, sides.target), term(X, sides.versus)))
-    return Parts(baseline, values, _column_names(table))
+    return Parts(baseline, values, table.column_names)
 
 
 def linear_parts(
@@ -162,7 +158,7 @@ def linear_parts(
         return Parts(
             baseline,
             _by_block(table, pair, lambda X, sides: weighted(X - midpoints(sides), sides.gap(weights))),
-            _column_names(table),
+            table.column_names,
         )
     X = csr_array(without_duplicates(table.values), dtype=np.float64)
     by_entry = pair.of_rows(np.repeat(np.arange(table.n_rows), np.diff(X.indptr)))
@@ -171,4 +167,4 @@ def linear_parts(
         at_means = weights @ means.T  # [whose weights, whose mean]
         ends = (difference(at_means[pair.target, side], at_means[pair.versus, side]) for side in pair)
         baseline = baseline - sum(ends) / 2
-    return Parts(baseline, X, _column_names(table))
+    return Parts(baseline, X, table.column_names)

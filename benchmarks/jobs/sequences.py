@@ -1,0 +1,113 @@
+"""Markov chains, against NumPy, hmmlearn and dictionaries."""
+
+import math
+from collections import Counter
+from functools import partial
+from typing import Any
+
+import numpy as np
+from hmmlearn.hmm import CategoricalHMM
+
+import bayesfast as bf
+from bayesfast import reference
+from bayesfast._typing import Array
+
+from .. import data
+from .job import OURS, REFERENCE, Calls, Job
+
+READS = "reads, length, order, classes"
+
+READ_SHAPES = [
+    (100_000, 150, 1, 2),
+    (100_000, 150, 2, 5),
+    (100_000, 100, 3, 10),
+    (50_000, 250, 4, 3),
+    (100_000, 150, 5, 4),
+]
+
+
+def markov_scoring(rows: int, length: int, order: int, classes: int, *, strings: bool = False) -> Calls:
+    codes, reads, y = data.reads(max(rows, 1000), length, classes)
+    encoded = reference.encode(reads, "ACGT")
+    model, chains = bf.MarkovClassifier(order, alphabet="dna").fit(reads, y), reference.markov_fit(encoded, y, 4, order)
+    codes, reads, encoded = codes[:rows], reads[:rows], reference.encode(reads[:rows], "ACGT")
+
+    def in_numpy() -> Array:
+        return reference.softmax(
+            reference.markov(reference.encode(reads, "ACGT") if strings else encoded, chains, model.class_prior_)
+        )
+
+    return {OURS: lambda: model.predict_proba(reads if strings else codes), REFERENCE: in_numpy}
+
+
+def markov_fitting(rows: int, length: int, order: int, classes: int) -> Calls:
+    _, reads, y = data.reads(rows, length, classes)
+    return {
+        OURS: lambda: bf.MarkovClassifier(order).fit(reads, y),
+        REFERENCE: lambda: reference.markov_fit(reference.encode(reads, "ACGT"), y, 4, order),
+    }
+
+
+def markov_read(length: int, order: int, classes: int) -> Calls:
+    """One read. hmmlearn's form of a first-order chain is a hidden chain that emits its own state."""
+    codes, reads, y = data.reads(1000, length, classes)
+    model, read, column = bf.MarkovClassifier(order).fit(reads, y), reads[:1], codes[0][:, None].astype(np.intp)
+    hidden = [CategoricalHMM(4, n_features=4) for _ in range(classes)]
+    tables = np.exp(reference.markov_fit(reference.encode(reads, "ACGT"), y, 4, order).table)
+    for chain, table in zip(hidden, tables, strict=True):
+        chain.startprob_, chain.transmat_, chain.emissionprob_ = table[20:24], table[4:20].reshape(4, 4), np.eye(4)
+    return {
+        OURS: lambda: model.predict_joint_log_proba(read),
+        "hmmlearn": lambda: np.log(model.class_prior_) + np.array([[chain.score(column) for chain in hidden]]),
+    }
+
+
+def markov_tokens(rows: int, length: int, vocabulary: int, order: int, classes: int) -> Calls:
+    """Lists of words that the model was not fitted on, against dictionaries of counts."""
+    lists, y = data.tokens(2 * rows, length, vocabulary, classes)
+    train, test = lists[:rows], lists[rows:]
+    words = [f"word{rank}" for rank in range(vocabulary)]
+    model = bf.MarkovClassifier(order, alphabet=words).fit(train, y[:rows])
+    counts: list[tuple[Counter[Any], Counter[Any]]] = [(Counter(), Counter()) for _ in range(classes)]
+
+    def steps(tokens: list[str]) -> list[tuple[Any, ...]]:
+        padded = (None,) * order + tuple(tokens)
+        return [(padded[i : i + order], padded[i : i + order + 1]) for i in range(len(tokens))]
+
+    for tokens, label in zip(train, y[:rows], strict=True):
+        for counter, keys in zip(counts[label], zip(*steps(tokens), strict=True), strict=True):
+            counter.update(keys)
+
+    def by_dict() -> Array:
+        scores = [
+            [
+                sum(
+                    math.log((grams.get(gram, 0) + 1) / (contexts.get(context, 0) + vocabulary))
+                    for context, gram in keys
+                )
+                for contexts, grams in counts
+            ]
+            for keys in map(steps, test)
+        ]
+        return reference.softmax(np.log(model.class_prior_) + scores)
+
+    return {OURS: lambda: model.predict_proba(test), "dict": by_dict}
+
+
+def jobs() -> list[Job]:
+    return [
+        Job("Markov.predict_proba", READS, READ_SHAPES, markov_scoring, 25, (REFERENCE,)),
+        Job(
+            "Markov.predict_proba_strings", READS, READ_SHAPES, partial(markov_scoring, strings=True), 25, (REFERENCE,)
+        ),
+        Job("Markov.fit", READS, READ_SHAPES, markov_fitting, 20, (REFERENCE,), same_result=False),
+        Job("Markov.one_read", "length, order, classes", [(150, 1, 2), (150, 1, 5)], markov_read, 200, ("hmmlearn",)),
+        Job(
+            "Markov.tokens",
+            "lists, length, vocabulary, order, classes",
+            [(5000, 50, 17, 1, 2), (5000, 50, 1000, 2, 5), (5000, 100, 100_000, 1, 3), (5000, 100, 100_000, 3, 2)],
+            markov_tokens,
+            10,
+            ("dict",),
+        ),
+    ]
