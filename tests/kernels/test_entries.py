@@ -122,7 +122,7 @@ def test_any_bytes_and_offsets_are_scanned_or_refused(content, offsets, meaning,
     for make_batch, rows in [
         (
             lambda: spans.from_slices(values, np.sort(offsets)[:-1], np.sort(offsets)[1:], meaning, 0, tally),
-            len(offsets) - 1,
+            len(offsets[1:]),
         ),
         (lambda: spans.from_views(views, (values,), True, 0, tally), len(offsets)),
     ]:
