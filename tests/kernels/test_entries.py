@@ -97,7 +97,7 @@ def test_ranking_takes_unsorted_scores_nan_and_unequal_lengths(first, second, co
     assert sorted(kernels.sort_with_order(first)[1]) == list(range(len(first)))
     assert len(kernels.curve(first, second, None, None)[0]) <= len(first) + len(second) + 1
     for job in [
-        lambda: kernels.split(first, codes, 1, second),
+        lambda: kernels.split(first, codes, 1),
         lambda: kernels.areas(first, second, second, first, True),
         lambda: kernels.drop_intermediate(first, second, first, False),
         lambda: labels.recode(codes, codes[::-1].copy()),

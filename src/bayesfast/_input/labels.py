@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bayesfast._kernels.labels import factorize, own_codes, recode
+from bayesfast._kernels.labels import are_plain_weights, factorize, own_codes, recode
 from bayesfast._typing import Array, Codes, Data, Floats
 
 _SHOWN_LABELS = 10
+_SMALL_CODES = np.arange(64)
 
 
 def show_labels(labels: Array | Sequence[Any]) -> str:
@@ -20,6 +21,8 @@ def show_labels(labels: Array | Sequence[Any]) -> str:
 
 def as_column(values: Data, name: str, *, warn: bool = False) -> Array:
     """A 1-D array, from that or from a single column."""
+    if type(values) is np.ndarray and values.ndim == 1:
+        return values
     if values is None or isinstance(values, str | bytes | dict | set):
         raise ValueError(f"Expected array-like (array or non-string sequence) for {name}, got {values!r:.60}.")
     if hasattr(values, "tocsr"):
@@ -107,7 +110,7 @@ def _is_missing(value: Any) -> bool:
 def read_labels(y: Data, name: str = "y", *, warn: bool = False) -> tuple[Array, Codes]:
     """The sorted distinct labels, and each row's position among them."""
     if isinstance(y, np.ndarray) and y.ndim == 1 and (simple := own_codes(y)):
-        return np.arange(simple[1]).astype(y.dtype), simple[0]
+        return np.array(_SMALL_CODES[: simple[1]], y.dtype), simple[0]
     codes, values = _distinct_values(y, name, warn)
     values = _plain_labels(values, codes, name)
     if len(values) > 1 and not (values[1:] > values[:-1]).all():
@@ -146,6 +149,8 @@ def read_weights(sample_weight: Data, n_rows: int, *, allow_all_zero: bool = Fal
     """Finite, non-negative float64 weights, or None."""
     if sample_weight is None:
         return None
+    if are_plain_weights(sample_weight, n_rows):
+        return np.asarray(sample_weight)
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
     try:

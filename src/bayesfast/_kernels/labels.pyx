@@ -174,6 +174,22 @@ def own_codes(cnp.ndarray values not None):
     return (codes, (<object>present).bit_length()) if present and not present & (present + 1) else None
 
 
+def are_plain_weights(weights, Py_ssize_t count):
+    """Whether this is a contiguous float64 vector of `count` weights from 0 to 1e290, not all of them 0."""
+    cdef Py_ssize_t i
+    cdef uint64_t largest = 0
+    cdef double heaviest
+    if not (cnp.PyArray_CheckExact(weights) and cnp.PyArray_TYPE(weights) == cnp.NPY_FLOAT64 and cnp.PyArray_ISCARRAY_RO(weights)
+            and cnp.PyArray_NDIM(weights) == 1 and cnp.PyArray_SIZE(weights) == count):
+        return False
+    cdef const char* data = cnp.PyArray_BYTES(weights)
+    with nogil:
+        for i in range(count):
+            largest = max(largest, word_at(data + 8 * i))  # as integers, NaN and negative numbers are the largest
+    memcpy(&heaviest, &largest, 8)
+    return 0 < heaviest <= 1e290
+
+
 def factorize(cnp.ndarray values not None):
     """(a code for each value, the position where each code first occurs). Plain values match by their bytes."""
     if values.ndim != 1 or values.shape[0] > INT32_MAX or (values.dtype.hasobject and values.dtype != object):

@@ -1,10 +1,16 @@
-"""The ROC sweep. Scores are split by label, each half is sorted alone, and a merge walks the thresholds."""
+"""The ROC sweep. Scores are split by label, each half is sorted alone, and a merge walks the thresholds.
 
+Arrays are read through NumPy's C API: memoryviews and their dispatch would cost more than ranking 100 scores.
+"""
+
+cimport numpy as cnp
 from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
-import numpy as np
+from bayesfast._kernels.batches cimport FLOAT32, FLOAT64, INT32, INT64, DType, Strided, checked_data, dtype_of, strided
+
+cnp.import_array()
 
 cdef enum:
     POINTS = 512  # of the curve that the areas look at together
@@ -15,24 +21,43 @@ ctypedef fused score:
     int64_t
 
 
-cdef inline const score* first_of(const score[::1] values) noexcept nogil:
-    return &values[0] if values.shape[0] else NULL
+cdef DType score_type(cnp.ndarray scores) except *:
+    cdef DType dtype = dtype_of(scores)
+    if scores.ndim != 1 or dtype not in (FLOAT64, FLOAT32, INT64):
+        raise TypeError("expected a 1-D array of float64, float32 or int64")
+    return dtype
 
 
-def split(const score[:] values not None, const int32_t[::1] codes not None, int32_t positive, score[::1] out not None):
-    """Put the negatives' values at the front of `out` and the positives' at its back. Return how many are in front."""
-    cdef Py_ssize_t i, front = 0, back = values.shape[0] - 1
+cdef inline cnp.ndarray new_array(cnp.npy_intp count, int type_number):
+    return cnp.PyArray_EMPTY(1, &count, type_number, False)
+
+
+cdef Py_ssize_t split_into(score* out, Strided values, const int32_t* codes, Py_ssize_t count, int32_t positive) noexcept nogil:
+    cdef Py_ssize_t i, front = 0, back = count - 1
     cdef bint is_positive
-    if not values.shape[0] == codes.shape[0] == out.shape[0]:
-        raise ValueError("expected arrays of one length")
-    with nogil:
-        for i in range(values.shape[0]):
-            # Writing to both ends avoids a branch that random labels would mispredict.
-            is_positive = codes[i] == positive
-            out[front] = out[back] = values[i]
-            front += not is_positive
-            back -= is_positive
+    for i in range(count):
+        # Writing to both ends avoids a branch that random labels would mispredict.
+        is_positive = codes[i] == positive
+        memcpy(out + front, values.data + i * values.stride, sizeof(score))
+        memcpy(out + back, values.data + i * values.stride, sizeof(score))
+        front += not is_positive
+        back -= is_positive
     return front
+
+
+def split(cnp.ndarray values not None, cnp.ndarray codes not None, int32_t positive):
+    """(the negatives' values, the positives'), as two parts of a new array."""
+    cdef DType dtype = score_type(values)
+    cdef Py_ssize_t front, count = values.shape[0]
+    cdef const int32_t* labels = <const int32_t*>checked_data(codes, INT32, count, False)
+    cdef Strided source = strided(values)
+    cdef cnp.ndarray out = new_array(count, cnp.PyArray_TYPE(values))
+    with nogil:
+        if dtype == FLOAT32:
+            front = split_into(<float*>out.data, source, labels, count, positive)
+        else:
+            front = split_into(<int64_t*>out.data, source, labels, count, positive)
+    return out[:front], out[front:]
 
 
 cdef inline uint64_t ordered_bits(score value) noexcept nogil:
@@ -45,19 +70,13 @@ cdef inline uint64_t ordered_bits(score value) noexcept nogil:
         return <uint64_t>bits ^ (<uint64_t>(bits >> 63) | 0x8000000000000000ULL)
 
 
-def sort_with_order(const score[::1] values not None):
-    """(the values in rising order, their former positions). Several times faster than `argsort`.
-
-    A key holds a value's leading bits and then its position, so that a plain vectorised sort carries the
-    positions along. An insertion sort mends what the lost bits left out of order, if that is little.
-    """
-    cdef Py_ssize_t i, j, count = values.shape[0], budget = 2 * count
+cdef object sorted_with_order(const score* values, cnp.ndarray source):
+    cdef Py_ssize_t i, j, count = source.shape[0], budget = 2 * count
     cdef uint64_t lowest = ~<uint64_t>0, highest = 0, position_mask = 0
     cdef int spare = 0
-    source = np.asarray(values)
-    packed, result = np.empty(count, np.uint64), np.empty_like(source)
-    cdef uint64_t[::1] keys = packed
-    cdef score[::1] ordered = result
+    cdef cnp.ndarray packed = new_array(count, cnp.NPY_FLOAT64), result = new_array(count, cnp.PyArray_TYPE(source))
+    cdef uint64_t* keys = <uint64_t*>packed.data
+    cdef score* ordered = <score*>result.data
     cdef score value
     cdef uint64_t position
     with nogil:
@@ -70,7 +89,7 @@ def sort_with_order(const score[::1] values not None):
         for i in range(count):
             # The top bits 001 make a normal float64, which NumPy sorts faster than an integer.
             keys[i] = ((ordered_bits(values[i]) - lowest) << spare >> 3 | 0x2000000000000000ULL) & ~position_mask | i
-    packed.view(np.float64).sort()
+    cnp.PyArray_Sort(packed, 0, cnp.NPY_QUICKSORT)
     with nogil:
         for i in range(count):
             keys[i] &= position_mask
@@ -85,28 +104,63 @@ def sort_with_order(const score[::1] values not None):
                 budget -= i - j
                 if budget < 0:
                     break
-    order = packed.view(np.int64)
+    order = packed.view(cnp.PyArray_DescrFromType(cnp.NPY_INT64))
     if budget >= 0:
         return result, order
     mended = result.argsort()
     return result[mended], order[mended]
 
 
+def sort_with_order(cnp.ndarray values not None):
+    """(the values in rising order, their former positions). Several times faster than `argsort`.
+
+    A key holds a value's leading bits and then its position, so that a plain vectorised sort carries the
+    positions along. An insertion sort mends what the lost bits left out of order, if that is little.
+    """
+    cdef DType dtype = score_type(values)
+    cdef const void* data = checked_data(values, dtype, 0, False)
+    if dtype == FLOAT64:
+        return sorted_with_order(<const double*>data, values)
+    return sorted_with_order(<const float*>data, values) if dtype == FLOAT32 else sorted_with_order(<const int64_t*>data, values)
+
+
 cdef struct Cursor:
     Py_ssize_t negatives, positives  # not yet passed
+    const void* negative_scores  # rising
+    const void* positive_scores
     const double* negative_weights  # NULL means 1
     const double* positive_weights
     double false_positives, true_positives
 
 
-cdef inline Py_ssize_t merge(
-    bint weighted, Cursor* cursor, const score* negatives, const score* positives, Py_ssize_t steps,
-    double* fps, double* tps, score* thresholds,
-) noexcept nogil:
+cdef Cursor cursor_at_top(
+    cnp.ndarray negatives, cnp.ndarray positives, cnp.ndarray negative_weights, cnp.ndarray positive_weights
+) except *:
+    cdef DType dtype = score_type(negatives)
+    if score_type(positives) != dtype or (negative_weights is None) != (positive_weights is None):
+        raise TypeError("expected two halves of one kind")
+    return Cursor(
+        negatives.shape[0], positives.shape[0], checked_data(negatives, dtype, 0, False), checked_data(positives, dtype, 0, False),
+        <const double*>checked_data(negative_weights, FLOAT64, negatives.shape[0], False),
+        <const double*>checked_data(positive_weights, FLOAT64, positives.shape[0], False), 0, 0,
+    )
+
+
+cdef inline void set_origin(const Cursor* cursor, double* fps, double* tps, score* thresholds) noexcept nogil:
+    """Point 0 is the origin, with a threshold that the top score does not equal."""
+    fps[0] = tps[0] = thresholds[0] = 0
+    while ((cursor.negatives and (<const score*>cursor.negative_scores)[cursor.negatives - 1] == thresholds[0])
+           or (cursor.positives and (<const score*>cursor.positive_scores)[cursor.positives - 1] == thresholds[0])):
+        thresholds[0] += 1
+
+
+cdef inline Py_ssize_t merge(bint weighted, Cursor* cursor, Py_ssize_t steps, double* fps, double* tps, score* thresholds) noexcept nogil:
     """Pass up to `steps` scores from the top down. Point 0 is the one in progress; return the last one's index.
 
     Each score rewrites the current point, or the next one if it differs from the current threshold.
     """
+    cdef const score* negatives = <const score*>cursor.negative_scores
+    cdef const score* positives = <const score*>cursor.positive_scores
     cdef Py_ssize_t i = cursor.negatives, j = cursor.positives, point = 0, is_positive
     cdef double fp = cursor.false_positives, tp = cursor.true_positives
     cdef score value, last = thresholds[0]
@@ -140,82 +194,85 @@ cdef inline Py_ssize_t merge(
     return point
 
 
-cdef Py_ssize_t advance(
-    Cursor* cursor, const score* negatives, const score* positives, Py_ssize_t steps, double* fps, double* tps, score* thresholds
-) noexcept nogil:
-    if cursor.negative_weights != NULL or cursor.positive_weights != NULL:
-        return merge(True, cursor, negatives, positives, steps, fps, tps, thresholds)
-    return merge(False, cursor, negatives, positives, steps, fps, tps, thresholds)
+cdef Py_ssize_t advance(Cursor* cursor, Py_ssize_t steps, double* fps, double* tps, score* thresholds) noexcept nogil:
+    if cursor.negative_weights != NULL:
+        return merge(True, cursor, steps, fps, tps, thresholds)
+    return merge(False, cursor, steps, fps, tps, thresholds)
 
 
-cdef Cursor cursor_at_top(
-    const score[::1] negatives, const score[::1] positives, const double[::1] negative_weights,
-    const double[::1] positive_weights, double* fps, double* tps, score* thresholds,
-) except *:
-    """A cursor above all scores, and point 0 at the origin with a threshold that the top score does not equal."""
-    cdef Cursor cursor = Cursor(negatives.shape[0], positives.shape[0], NULL, NULL, 0, 0)
-    if negative_weights is not None or positive_weights is not None:
-        if len(negative_weights) != len(negatives) or len(positive_weights) != len(positives):
-            raise ValueError("expected one weight for each score")
-        cursor.negative_weights, cursor.positive_weights = first_of[double](negative_weights), first_of[double](positive_weights)
-    fps[0] = tps[0] = thresholds[0] = 0
-    while ((cursor.negatives and negatives[cursor.negatives - 1] == thresholds[0])
-           or (cursor.positives and positives[cursor.positives - 1] == thresholds[0])):
-        thresholds[0] += 1
-    return cursor
+cdef Py_ssize_t trace(Cursor* cursor, double* fps, double* tps, score* thresholds) noexcept nogil:
+    set_origin(cursor, fps, tps, thresholds)
+    return advance(cursor, cursor.negatives + cursor.positives, fps, tps, thresholds)
 
 
-def curve(const score[::1] negatives not None, const score[::1] positives not None, negative_weights, positive_weights):
+def curve(cnp.ndarray negatives not None, cnp.ndarray positives not None, cnp.ndarray negative_weights, cnp.ndarray positive_weights):
     """(false positives, true positives, thresholds) at each distinct score, falling, after the origin."""
-    cdef Py_ssize_t size = negatives.shape[0] + positives.shape[0] + 1, last
-    arrays = np.empty(size), np.empty(size), np.empty(size, np.asarray(negatives).dtype)
-    cdef double[::1] fps = arrays[0], tps = arrays[1]
-    cdef score[::1] thresholds = arrays[2]
-    cdef Cursor cursor = cursor_at_top[score](negatives, positives, negative_weights, positive_weights, &fps[0], &tps[0], &thresholds[0])
+    cdef Cursor cursor = cursor_at_top(negatives, positives, negative_weights, positive_weights)
+    cdef DType dtype = dtype_of(negatives)
+    cdef Py_ssize_t size = cursor.negatives + cursor.positives + 1, last
+    cdef cnp.ndarray fps = new_array(size, cnp.NPY_FLOAT64), tps = new_array(size, cnp.NPY_FLOAT64)
+    cdef cnp.ndarray thresholds = new_array(size, cnp.PyArray_TYPE(negatives))
     with nogil:
-        last = advance(&cursor, first_of[score](negatives), first_of[score](positives), size, &fps[0], &tps[0], &thresholds[0])
-    return tuple([array[:last + 1] if 2 * last > size else array[:last + 1].copy() for array in arrays])
+        if dtype == FLOAT64:
+            last = trace(&cursor, <double*>fps.data, <double*>tps.data, <double*>thresholds.data)
+        elif dtype == FLOAT32:
+            last = trace(&cursor, <double*>fps.data, <double*>tps.data, <float*>thresholds.data)
+        else:
+            last = trace(&cursor, <double*>fps.data, <double*>tps.data, <int64_t*>thresholds.data)
+    return tuple([array[:last + 1] if 2 * last > size else array[:last + 1].copy() for array in (fps, tps, thresholds)])
 
 
-cdef inline double unit_for(const double[::1] weights) noexcept nogil:
+cdef inline double unit_for(const double* weights, Py_ssize_t count) noexcept nogil:
     """A power of two that brings these weights near 1 exactly, so that their products stay in range."""
     cdef double heaviest = 0
     cdef Py_ssize_t i
     cdef int exponent
-    for i in range(weights.shape[0]):
+    for i in range(count if weights != NULL else 0):
         heaviest = max(heaviest, weights[i])
     frexp(heaviest, &exponent)
     return ldexp(1, min(-exponent, 1000))
 
 
-def areas(const score[::1] negatives not None, const score[::1] positives not None,
-          const double[::1] negative_weights, const double[::1] positive_weights, bint with_precision):
-    """(the area under the ROC curve, average precision or 0), without storing the curve. NaN where undefined."""
+cdef (double, double) integrate(Cursor* cursor, bint with_precision, score _kind) noexcept nogil:
     cdef double fps[POINTS + 2]
     cdef double tps[POINTS + 2]
     cdef score thresholds[POINTS + 2]
-    cdef Cursor cursor = cursor_at_top[score](negatives, positives, negative_weights, positive_weights, fps + 1, tps + 1, &thresholds[1])
-    cdef double fp_unit = 1, tp_unit = 1, area = 0, precision = 0, piece
+    cdef double fp_unit = unit_for(cursor.negative_weights, cursor.negatives)
+    cdef double tp_unit = unit_for(cursor.positive_weights, cursor.positives), area = 0, precision = 0, piece
     cdef Py_ssize_t i, last, closed
     cdef bint done = False
+    set_origin(cursor, fps + 1, tps + 1, &thresholds[1])
     fps[0] = tps[0] = 0  # the last point that no tie can still change
-    if negative_weights is not None:
-        fp_unit, tp_unit = unit_for(negative_weights), unit_for(positive_weights)
-    with nogil:
-        while not done:
-            last = 1 + advance(&cursor, first_of[score](negatives), first_of[score](positives), POINTS, fps + 1, tps + 1, &thresholds[1])
-            done = not cursor.negatives and not cursor.positives
-            closed, piece = last - (not done), 0
-            for i in range(1, closed + 1):
-                piece += (fps[i] - fps[i - 1]) * fp_unit * (tps[i] * tp_unit + tps[i - 1] * tp_unit)
-            area, piece = area + piece, 0
-            for i in range(1, closed + 1 if with_precision else 0):
-                piece += (tps[i] - tps[i - 1]) * tp_unit * (tps[i] / (tps[i] + fps[i] or 1))
-            precision += piece
-            fps[0], tps[0] = fps[closed], tps[closed]
-            fps[1], tps[1], thresholds[1] = fps[last], tps[last], thresholds[last]
+    while not done:
+        last = 1 + advance(cursor, POINTS, fps + 1, tps + 1, &thresholds[1])
+        done = not cursor.negatives and not cursor.positives
+        closed, piece = last - (not done), 0
+        for i in range(1, closed + 1):
+            piece += (fps[i] - fps[i - 1]) * fp_unit * (tps[i] * tp_unit + tps[i - 1] * tp_unit)
+        area, piece = area + piece, 0
+        for i in range(1, closed + 1 if with_precision else 0):
+            piece += (tps[i] - tps[i - 1]) * tp_unit * (tps[i] / (tps[i] + fps[i] or 1))
+        precision += piece
+        fps[0], tps[0] = fps[closed], tps[closed]
+        fps[1], tps[1], thresholds[1] = fps[last], tps[last], thresholds[last]
     tp_unit *= cursor.true_positives
     return min(area / (2 * (cursor.false_positives * fp_unit) * tp_unit), 1.0), min(precision / tp_unit, 1.0)
+
+
+def areas(cnp.ndarray negatives not None, cnp.ndarray positives not None, cnp.ndarray negative_weights,
+          cnp.ndarray positive_weights, bint with_precision):
+    """(the area under the ROC curve, average precision or 0), without storing the curve. NaN where undefined."""
+    cdef Cursor cursor = cursor_at_top(negatives, positives, negative_weights, positive_weights)
+    cdef DType dtype = dtype_of(negatives)
+    cdef (double, double) result
+    with nogil:
+        if dtype == FLOAT64:
+            result = integrate(&cursor, with_precision, <double>0)
+        elif dtype == FLOAT32:
+            result = integrate(&cursor, with_precision, <float>0)
+        else:
+            result = integrate(&cursor, with_precision, <int64_t>0)
+    return result
 
 
 def drop_intermediate(double[::1] fps not None, double[::1] tps not None, score[::1] thresholds not None, bint by_recall):

@@ -71,6 +71,8 @@ def _average_precision(ranking: Ranking) -> float:
 
 def _read_indicators(y_true: Data) -> tuple[Array, Codes] | None:
     """The (at most two) values of a multilabel matrix and its cells' codes, or None if y_true is one column."""
+    if getattr(y_true, "ndim", None) == 1:
+        return None
     is_nested = (
         isinstance(y_true, list | tuple)
         and len(y_true)
@@ -253,12 +255,10 @@ def roc_auc_score(
     >>> roc_auc_score([0, 1, 0, 1], [1, 2, 3, 4])
     0.75
     """
-    for name, value, option in [
-        ("average", average, _AVERAGE),
-        ("max_fpr", max_fpr, _MAX_FPR),
-        ("multi_class", multi_class, _MULTI_CLASS),
-    ]:
-        require_option("roc_auc_score", name, value, option)
+    if (average, max_fpr, multi_class) != ("macro", None, "raise"):  # checking costs as much as ranking 100 scores
+        require_option("roc_auc_score", "average", average, _AVERAGE)
+        require_option("roc_auc_score", "max_fpr", max_fpr, _MAX_FPR)
+        require_option("roc_auc_score", "multi_class", multi_class, _MULTI_CLASS)
     metric, scores = partial(_roc_area, max_fpr=max_fpr), read_scores(y_score)
     if (indicators := _read_indicators(y_true)) is not None:
         values, cells = indicators

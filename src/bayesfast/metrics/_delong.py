@@ -31,16 +31,14 @@ def _placements(y_true: Data, y_score: Data, pos_label: Any, name: str) -> tuple
     """
     scores, codes, positive = read_binary(y_true, y_score, pos_label, name)
     refuse_nan(scores, name)
-    values = sortable(scores)
-    parted = np.empty(len(values), values.dtype)
-    n_negatives = _kernels.ranking.split(values, codes, positive, parted)
-    if min(n_negatives, len(values) - n_negatives) < 2:
+    negatives, positives = _kernels.ranking.split(sortable(scores), codes, positive)
+    if min(len(negatives), len(positives)) < 2:
         raise ValueError(
-            f"A variance needs at least 2 rows of each class, but y_true has {n_negatives} negative and "
-            f"{len(values) - n_negatives} positive."
+            f"A variance needs at least 2 rows of each class, but y_true has {len(negatives)} negative and "
+            f"{len(positives)} positive."
         )
-    halves = [_kernels.ranking.sort_with_order(half) for half in np.split(parted, [n_negatives])]
-    shares = np.empty(n_negatives), np.empty(len(values) - n_negatives)
+    halves = [_kernels.ranking.sort_with_order(half) for half in (negatives, positives)]
+    shares = np.empty(len(negatives)), np.empty(len(positives))
     for share, (own, order), (other, _) in zip(shares, halves, halves[::-1], strict=True):
         share[order] = (other.searchsorted(own, "left") + other.searchsorted(own, "right")) / (2 * len(other))
     return shares

@@ -14,6 +14,7 @@ from bayesfast._typing import Array, Codes, Data, Floats
 
 _THREADED_SORT = 50_000  # scores
 _SIGN_BIT = np.uint64(1 << 63)
+_SORTABLE = {np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.int64)}
 
 
 def warn_undefined(message: str) -> None:
@@ -43,6 +44,8 @@ def read_scores(y_score: Data, name: str = "y_score") -> Array:
 
 def sortable(scores: Array) -> Array:
     """The scores as float64, float32 or int64, with their order and ties intact."""
+    if scores.dtype in _SORTABLE and scores.flags.aligned:
+        return scores
     if scores.dtype.kind == "u" and scores.itemsize == 8:
         return (scores ^ _SIGN_BIT).view(np.int64)
     is_wide = scores.itemsize > (4 if scores.dtype.kind == "f" else 2)
@@ -104,7 +107,7 @@ class Curve(NamedTuple):
         return Curve(*(part[:kept] for part in self))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Ranking:
     negatives: Array  # rising
     positives: Array
@@ -115,27 +118,22 @@ class Ranking:
     @classmethod
     def of(cls, scores: Array, codes: Codes, positive: int, weights: Floats | None = None) -> Self:
         kernels, values = _kernels.ranking, sortable(scores)
-        if weights is not None and not weights.all():
+        if weights is not None and np.count_nonzero(weights) < len(weights):
             refuse_nan(scores)
             values, codes, weights = values[weights > 0], codes[weights > 0], weights[weights > 0]
-        parted = np.empty(len(values), values.dtype)
-        n_negatives = kernels.split(values, codes, positive, parted)
-        halves = [slice(n_negatives), slice(n_negatives, None)]
-        run = map_all if len(values) > _THREADED_SORT else lambda function, items: [function(item) for item in items]
+        negatives, positives = halves = kernels.split(values, codes, positive)
+        negative_weights = positive_weights = None
+        run = map_all if len(values) > _THREADED_SORT else map
         if weights is None:
-            run(lambda half: parted[half].sort(), halves)
-            if math.isnan(parted[n_negatives - 1]) or math.isnan(parted[-1]):  # sorting puts NaN last
-                refuse_nan(scores)
-            return cls(parted[halves[0]], parted[halves[1]], None, None, scores.dtype)
-        refuse_nan(scores)
-        parted_weights = np.empty(len(values))
-        kernels.split(weights, codes, positive, parted_weights)
-
-        def sort(half: slice) -> tuple[Array, Floats]:
-            ordered, order = kernels.sort_with_order(parted[half])
-            return ordered, parted_weights[half].take(order)
-
-        (negatives, negative_weights), (positives, positive_weights) = run(sort, halves)
+            _, _ = run(np.ndarray.sort, halves)
+            has_nan = any(math.isnan(half[-1]) for half in halves if len(half))  # sorting puts NaN last
+        else:
+            (negatives, negative_order), (positives, positive_order) = run(kernels.sort_with_order, halves)
+            negative_weights, positive_weights = kernels.split(weights, codes, positive)
+            negative_weights, positive_weights = negative_weights[negative_order], positive_weights[positive_order]
+            has_nan = math.isnan(np.maximum.reduce(values, initial=0))
+        if has_nan:
+            refuse_nan(scores)
         return cls(negatives, positives, negative_weights, positive_weights, scores.dtype)
 
     @classmethod
