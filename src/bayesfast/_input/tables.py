@@ -87,18 +87,20 @@ def _column_names(X: Data) -> tuple[Any, ...] | None:
 
 def _frame_values(frame: Any) -> Array | tuple[Array, ...] | None:
     n_rows, n_columns = frame.shape
-    is_pandas = nw.dependencies.is_pandas_dataframe(frame)
+    is_pandas, is_polars = nw.dependencies.is_pandas_dataframe(frame), nw.dependencies.is_polars_dataframe(frame)
     if not n_rows or not n_columns:
         return None
-    whole = n_rows * n_columns <= _SMALL_FRAME and (is_pandas or nw.dependencies.is_polars_dataframe(frame))
+    whole = n_rows * n_columns <= _SMALL_FRAME and (is_pandas or is_polars)
     if is_pandas and not whole:
         if hasattr(frame, "sparse"):
             return None
         whole = np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1, 0].to_numpy())  # one block: no copy
     if whole and batches.is_readable(values := frame.to_numpy()):
         return np.asarray(values)
-    columns = tuple(column.to_numpy() for column in nw.from_native(frame, eager_only=True).iter_columns())
-    for name, column in zip(nw.from_native(frame).columns, columns, strict=True):
+    if not is_polars:  # whose columns answer the same calls sooner unwrapped
+        frame = nw.from_native(frame, eager_only=True)
+    columns = tuple(column.to_numpy() for column in frame.iter_columns())
+    for name, column in zip(frame.columns, columns, strict=True):
         if column.ndim != 1 or column.dtype.kind in "mM":
             raise ValueError(f"Column {name!r} of X holds dates or lists. Turn it into numbers, or drop it.")
         if column.dtype.kind in "OUS":

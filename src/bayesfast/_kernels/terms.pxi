@@ -14,6 +14,10 @@ cdef inline void add_panels(
     while k < outputs:
         part, left = table_from(table, 0, k), outputs - k
         for r from 0 <= r < count by STRIP * LANES:
+            if outputs > 2 * TILE:
+                # The table outweighs the input, and its rows are too far apart for the processor to foresee.
+                ahead = Ahead(<const char*>((part.b if (k // panel + r // (STRIP * LANES)) & 1 else part.a) + 2 * LINE),
+                              table.stride * sizeof(double) // STRIP_READS)
             if left >= panel:
                 add_tile_block(term, panel, tile + r, TILE, part, depth, fresh, out + k * TILE + r, TILE, &ahead)
             elif left == 1:
