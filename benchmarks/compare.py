@@ -137,7 +137,8 @@ def draw_chart(by_job: dict[str, list[Result]], path: Path) -> None:
         yticks=range(len(by_job)),
         yticklabels=list(by_job),
     )
-    ax.set_xticks([1, 2, 5, 10, 20, 50, 100], map(str, [1, 2, 5, 10, 20, 50, 100]))
+    ticks = [1, 2, 5, 10, 20, 50, 100, 1000, 10_000]
+    ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     ax.invert_yaxis()
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(path, dpi=110)

@@ -1,4 +1,4 @@
-"""What a service needs: one-row latency, scaling over two threads, flat memory and a quick import.
+"""What a service needs: one-row latency, scaling over threads and rows, flat memory and a quick import.
 
 python -m benchmarks.serving
 """
@@ -7,9 +7,11 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -88,6 +90,27 @@ def scaling() -> None:
         print(f"| {label} | {one / internal:.2f} | {one / callers:.2f} |")
 
 
+def _working_memory(call: Callable[[], Any]) -> int:
+    tracemalloc.start()
+    result = call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak - np.asarray(result).nbytes
+
+
+@bf.threads(1)
+def growth() -> None:
+    print("\n| Ten times the rows | Times the time | Working memory, kB | Before |\n|---|---|---|---|")
+    X, y = data.gaussian(4_000_000, 32, 10)
+    jobs = {label: (getattr(bf, name)().fit(X[:20_000], y[:20_000]).predict_proba, X) for label, name in MODELS.items()}
+    jobs["AUC"] = (bf.metrics.roc_auc_score, *data.scored(20_000_000))
+    for label, (function, *arrays) in jobs.items():
+        calls = partial(function, *arrays), partial(function, *(array[: len(array) // 10] for array in arrays))
+        large, small = best_times(*calls)
+        sizes = " | ".join(f"{_working_memory(call) / 1e3:,.0f}" for call in calls)
+        print(f"| {label} | {large / small:.1f} | {sizes} |")
+
+
 def memory() -> None:
     X, y = data.gaussian(1000, 32, 10)
     model, good, bad, process = bf.GaussianNB().fit(X, y), X[:1], X[:1] * np.nan, psutil.Process()
@@ -111,5 +134,5 @@ def importing() -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in (latency, scaling, memory, importing):
+        for part in (latency, scaling, growth, memory, importing):
             part()

@@ -152,7 +152,7 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
         bias = possible if purpose == "distance" else log_priors(priors, attributes)
         if purpose == "joint":
             bias = bias - centroids.shape[1] * (LOG_TWO_PI + np.log(variance)) / 2
-        return Tables(scorers.diagonal(centroids, 1 / variance, bias))
+        return Tables(scorers.diagonal(centroids, 1 / variance, bias, reads_sparse=True))
 
     def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
         centroids, bias = attributes["centroids_"], log_priors(attributes["class_prior_"], attributes)

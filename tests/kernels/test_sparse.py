@@ -35,6 +35,8 @@ def test_scores_equal_the_reference(classes, columns, longest):
         for rows in (1, 31, 32, 33, 67):
             close(model.predict_joint_log_proba(X[:rows]), joint[:rows], 1e-9, 1e-12)
             close(model.predict_proba(X[:rows]), reference.softmax(joint[:rows]))
+            close(model.predict_joint_log_proba(X[:rows].tocsc()), joint[:rows], 1e-9, 1e-12)
+            close(model.predict_proba(X[:rows].tocsc()), reference.softmax(joint[:rows]))
 
 
 @pytest.mark.parametrize("index", [np.int32, np.int64])
@@ -45,7 +47,17 @@ def test_every_dtype_is_read_without_a_copy(dtype, index):
     model = bf.MultinomialNB().fit(X, y)
     close(model.feature_count_[1], X.astype(np.float64)[y == 1].sum(axis=0))
     close(model.predict_proba(X), reference.softmax(reference.multinomial(X, model.feature_log_prob_, np.full(2, 0.5))))
-    assert peak_mb(lambda: model.predict_proba(X)) < 0.5
+    for matrix in (X, X.tocsc()):
+        assert peak_mb(lambda matrix=matrix: model.predict_proba(matrix)) < 0.5
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_a_bad_value_in_a_csc_matrix_is_located(value):
+    X = np.ones((5, 4))
+    model = bf.MultinomialNB().fit(X, [0, 1, 0, 1, 0])
+    X[3, 2] = value
+    with pytest.raises(ValueError, match=r"row 3.*column 2"):
+        model.predict_proba(sp.csc_array(X))
 
 
 @pytest.mark.parametrize("kind", [bf.NearestCentroid, lambda: bf.NearestCentroid("manhattan"), LDA])
@@ -56,6 +68,7 @@ def test_distance_models_score_sparse_rows_like_dense_ones(kind):
     assert np.array_equal(model.predict(X), model.predict(X.toarray()))
     for method in ("decision_function", "predict_joint_log_proba", "mahalanobis"):
         if hasattr(model, method):
+            close(getattr(model, method)(X.tocsc()), getattr(model, method)(X))
             close(getattr(model, method)(X), getattr(model, method)(X.toarray()))
 
 
@@ -85,3 +98,12 @@ def test_an_array_that_is_too_short_is_refused(part):
     setattr(X, part, getattr(X, part)[:-3])
     with pytest.raises(ValueError, match="malformed"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("kind", [bf.GaussianNB, bf.QuadraticDiscriminantAnalysis, bf.CategoricalNB, bf.NaiveBayes])
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+def test_a_dense_model_refuses_even_a_small_sparse_matrix(kind, layout):
+    X = np.random.default_rng(0).integers(0, 9, (40, 3))
+    model = kind().fit(X, np.arange(40) % 2)
+    with pytest.raises(TypeError, match="dense data is required"):
+        model.predict(sp.csr_array(X[:1]).asformat(layout))

@@ -28,6 +28,7 @@ class TermScorer(Scorer):
         threshold: float | None = None,
         vetoes: tuple[Array, Array] | None = None,
         relative: bool = False,
+        reads_sparse: bool = True,
     ) -> None: ...
 
 class GivenScorer(Scorer):

@@ -82,7 +82,8 @@ cdef class TermScorer(Scorer):
     cdef double threshold
     cdef Py_ssize_t first_output, table_outputs
 
-    def __init__(self, str name, a, bias, *, b=0.0, centre=None, threshold=None, vetoes=None, bint relative=False):
+    def __init__(self, str name, a, bias, *, b=0.0, centre=None, threshold=None, vetoes=None, bint relative=False,
+                 bint reads_sparse=True):
         cdef Term term = {"product": PRODUCT, "square": SQUARE, "distance": DISTANCE}[name]
         a = np.asarray(a, dtype=np.float64)
         self.n_classes, self.n_features = a.shape
@@ -117,7 +118,7 @@ cdef class TermScorer(Scorer):
             elif term != PRODUCT:
                 bias = bias + ((a * a if term == SQUARE else np.abs(a)) * b).sum(axis=1)
         self.sparse_bias = self.pack_vector(bias, self.n_classes)
-        self.layouts = 1 << MATRIX | 1 << COLUMNS | 1 << CSR
+        self.layouts = 1 << MATRIX | 1 << COLUMNS | reads_sparse << CSR
 
     cdef inline bint adds_duplicates(self) noexcept nogil:
         return self.term == PRODUCT and isnan(self.threshold)
@@ -213,6 +214,48 @@ cdef class TermScorer(Scorer):
         if not one_column:
             gather_rows(scratch, stride, count, outputs, out)
         return OK
+
+    def score_plain(self, X, Rule rule not None, bint keep_single_precision):
+        """Also takes a CSC matrix whose scores need less room than its CSR copy would, and adds it up by column."""
+        if (cnp.PyArray_CheckExact(X) or getattr(X, "format", None) != "csc" or not self.adds_duplicates()
+                or not self.layouts >> CSR & 1 or self.veto_bias != NULL or rule.plan.n_row_costs):
+            return Scorer.score_plain(self, X, rule, keep_single_precision)
+        cdef Rows columns, rows
+        cdef Py_ssize_t bad_row
+        data, indices, indptr, (count, width) = X.data, X.indices, X.indptr, X.shape
+        if not (count and width == self.n_features and view_csr(data, indices, indptr, width, count, &columns)
+                and count * self.n_classes <= columns.stored + TILE_SIZE):
+            return None
+        cdef cnp.ndarray sums = np.zeros((count, self.n_classes))
+        cdef GivenScorer finisher = GivenScorer(self.n_classes)
+        finisher.bias, finisher.must_be_finite = self.sparse_bias, True
+        with nogil:
+            is_valid = self.add_columns(&columns, <double*>sums.data + self.first_output)
+        if not (is_valid and view_matrix(sums, &rows) and finisher.reads(&rows, rule)):
+            return None
+        out = rule.new_output(count, keep_single_precision and columns.single_precision)
+        return out if finisher.score_view(&rows, rule, out, count < TILE, &bad_row) == OK else None
+
+    cdef bint add_columns(self, const Rows* columns, double* sums) noexcept nogil:
+        """sums[row, output] += X @ table, given X's transpose as CSR. False if that is malformed."""
+        cdef Window window
+        cdef Entries entries
+        cdef Py_ssize_t j, i, k, n_classes = self.n_classes, outputs = self.table_outputs
+        cdef const double* weights
+        open_window(columns, NAN, False, <double*>&window)
+        for j in range(self.n_features):
+            entries, weights = entries_of(&window, columns, j), table_from(self.table, j, 0).a
+            while next_piece(&entries, &window, columns):
+                for i in range(entries.count):
+                    prefetch(sums + entries.columns[i + LOOKAHEAD] * n_classes)
+                    if outputs == 1:
+                        sums[entries.columns[i] * n_classes] += entries.values[i] * weights[0]
+                    else:
+                        for k in range(outputs):
+                            sums[entries.columns[i] * n_classes + k] += entries.values[i] * weights[k]
+            if entries.status != OK:
+                return False
+        return True
 
     cdef void apply_vetoes(self, vec* scores, Py_ssize_t count) noexcept nogil:
         cdef Py_ssize_t k, v

@@ -58,9 +58,9 @@ def log_linear(
     return _kernels.scoring.TermScorer("product", weights, bias, threshold=threshold, vetoes=vetoes, relative=relative)
 
 
-def diagonal(means: Floats, precisions: Floats | float, bias: Floats) -> Scorer:
+def diagonal(means: Floats, precisions: Floats | float, bias: Floats, *, reads_sparse: bool = False) -> Scorer:
     """bias - sum(precisions × (x - means)²) / 2."""
-    return _kernels.scoring.TermScorer("square", means, bias, b=-0.5 * precisions)
+    return _kernels.scoring.TermScorer("square", means, bias, b=-0.5 * precisions, reads_sparse=reads_sparse)
 
 
 def manhattan(centres: Floats, bias: Floats) -> Scorer:
