@@ -1,6 +1,6 @@
 """Type names that the layers share."""
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,3 +11,4 @@ Positions: TypeAlias = NDArray[np.intp]
 Array: TypeAlias = NDArray[Any]
 # Arrays, lists, frames and sparse matrices have no common type.
 Data: TypeAlias = Any
+Output: TypeAlias = Literal["scores", "log_odds", "log_proba", "proba", "likeliest", "risk", "least_risk"]

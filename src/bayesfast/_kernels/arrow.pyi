@@ -1,8 +1,13 @@
+from typing import Never
+
 from numpy.typing import DTypeLike
 
 from bayesfast._typing import Array
 
+class Exported: ...
+
 class Chunk:
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @property
     def format(self) -> str: ...
     @property

@@ -1,20 +1,18 @@
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Self
 
-from bayesfast._typing import Array, Floats
-
-Output: TypeAlias = Literal["scores", "log_odds", "log_proba", "proba", "likeliest", "risk", "least_risk"]
+from bayesfast._typing import Array, Floats, Output
 
 class Rule:
-    def __init__(
-        self,
+    def __new__(
+        cls,
         name: Output,
         n_classes: int,
         rescalings: Sequence[Floats] = (),
         labels: Array | None = None,
         loss: Floats | None = None,
         row_costs: Sequence[tuple[int, int, Array]] = (),
-    ) -> None: ...
+    ) -> Self: ...
     @property
     def width(self) -> int: ...
     @property

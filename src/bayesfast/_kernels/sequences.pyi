@@ -1,10 +1,12 @@
+from typing import Self
+
 from bayesfast._kernels.batches import Batch
 from bayesfast._kernels.symbols import Coder
 from bayesfast._kernels.trie import Trie
 from bayesfast._typing import Array, Codes, Floats
 
 class GramCounter:
-    def __init__(self, order: int, coder: Coder, n_classes: int, step: int) -> None: ...
+    def __new__(cls, order: int, coder: Coder, n_classes: int, step: int) -> Self: ...
     @property
     def trie(self) -> Trie: ...
     def add(self, batch: Batch, codes: Codes, weights: Floats | None) -> None: ...

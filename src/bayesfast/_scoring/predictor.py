@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -10,10 +10,7 @@ from bayesfast._kernels.batches import Batch
 from bayesfast._kernels.rules import Rule
 from bayesfast._scoring.scorers import Scorer
 from bayesfast._threads import get_num_threads, map_all, row_blocks
-from bayesfast._typing import Array, Data, Floats
-
-if TYPE_CHECKING:
-    from bayesfast._kernels.rules import Output
+from bayesfast._typing import Array, Data, Floats, Output
 
 Result = TypeVar("Result")
 
@@ -70,7 +67,7 @@ class Predictor:
     def rescaled(self, step: Floats) -> Self:
         return replace(self, rescalings=(*self.rescalings, step))
 
-    def _prepare(self, output: "Output") -> tuple[Rule, Any]:
+    def _prepare(self, output: Output) -> tuple[Rule, Any]:
         """The rule for this output, and the fast path if it applies."""
         # Kernels run without the GIL and cannot write objects, so they write those labels' positions.
         labels = np.arange(len(self.labels)) if self.labels.dtype.hasobject else self.labels
@@ -79,13 +76,13 @@ class Predictor:
             output, (rule, self.scorer.score_plain if self.reader.takes_plain_arrays else None)
         )
 
-    def run(self, X: Data, output: "Output") -> Array:
+    def run(self, X: Data, output: Output) -> Array:
         rule, fast_path = self._rules.get(output) or self._prepare(output)
         if fast_path is not None and (out := fast_path(X, rule, self.single_precision)) is not None:
             return self.labels[out] if rule.chooses and self.labels.dtype.hasobject else out
         return self.reader.read(X).through_kernel(lambda rows: self.score_rows(rows, output))
 
-    def score_rows(self, rows: Input, output: "Output") -> Array:
+    def score_rows(self, rows: Input, output: Output) -> Array:
         rule = (self._rules.get(output) or self._prepare(output))[0]
         for _, _, costs in self.row_costs:
             if len(costs) != rows.n_rows:
