@@ -139,12 +139,20 @@ def _mapped(model: Any, method: str, X: Data, empty: Array) -> Any:
 
 
 def predict(model: Any, X: Data) -> Any:
-    """A lazy Dask array of a fitted model's or rule's `predict`, partition by partition."""
+    """A lazy Dask array of a fitted model's or rule's `predict`, partition by partition. See `fit` for an example."""
     check_is_fitted(model)
     return _mapped(model, "predict", X, getattr(model, "actions_", model.classes_)[:0])
 
 
 def predict_proba(model: Any, X: Data) -> Any:
-    """A lazy float64 Dask array of a fitted model's or rule's `predict_proba`, partition by partition."""
+    """A lazy float64 Dask array of a fitted model's or rule's `predict_proba`, partition by partition.
+
+    Examples
+    --------
+    >>> from bayesfast import GaussianNB
+    >>> model = GaussianNB().fit([[0], [1], [8], [9]], list("aabb"))
+    >>> predict_proba(model, dask.array.full((1, 1), 4.5)).compute().round(3).tolist()
+    [[0.5, 0.5]]
+    """
     check_is_fitted(model)
     return _mapped(model, "predict_proba", X, np.empty((0, len(model.classes_))))

@@ -11,16 +11,19 @@ __all__ = ["read_sequences"]
 
 _CHUNK_BYTES = 1 << 18
 _BLANK_LINE = re.compile(rb"(?m)^[ \t\r]*(\n|\Z)")
+_TRAILING_SPACE = re.compile(rb"(?<![ \t])[ \t]++(?=\r?\n|\Z)")
 _EMPTY_READ = re.compile(rb"(?m)^(@.*\n)(\+.*\n)")
 
 
-def _without_blank_lines(file: BinaryIO) -> Iterator[bytes]:
-    """dnaio refuses blank lines in FASTQ, except the two that an empty read has."""
+def _tidied(file: BinaryIO) -> Iterator[bytes]:
+    """dnaio refuses trailing spaces in FASTQ, and blank lines except the two that an empty read has."""
     chunk = file.read(_CHUNK_BYTES).removeprefix(codecs.BOM_UTF8)
     while chunk:
         chunk += file.readline()
         while chunk.rstrip().rpartition(b"\n")[2].startswith(b"@") and (line := file.readline()):
             chunk += line  # this may be an empty read's name, so keep its "+" line with it
+        if chunk.endswith((b" ", b"\t")) or any(end in chunk for end in (b" \n", b" \r", b"\t\n", b"\t\r")):
+            chunk = _TRAILING_SPACE.sub(b"", chunk)
         if chunk[:1].isspace() or any(start in chunk for start in (b"\n\n", b"\n\r", b"\n ", b"\n\t")):
             chunk = _EMPTY_READ.sub(rb"\1\n\2\n", _BLANK_LINE.sub(b"", chunk))
         if chunk:
@@ -78,7 +81,7 @@ def read_sequences(
     symbols, n_records = 0, 0
     try:
         with xopen(os.fspath(path), "rb", threads=0) as file:
-            lines = io.BufferedReader(_Chunks(_without_blank_lines(file)))
+            lines = io.BufferedReader(_Chunks(_tidied(file)))
             for record in dnaio.open(lines, fileformat="fastq" if lines.peek(1)[:1] == b"@" else "fasta"):
                 n_records += 1
                 names.append(record.name)
@@ -92,7 +95,8 @@ def read_sequences(
     except Exception as error:  # each decompressor has an error type of its own
         raise ValueError(
             f"{os.fspath(path)} could not be read after record {n_records}: {error} "
-            "Check that it is a whole FASTA or FASTQ file. Line numbers leave out blank lines."
+            "Check that it is a whole FASTA or FASTQ file with LF or CRLF line ends. "
+            "Line numbers leave out blank lines."
         ) from error
     if names:
         yield names, sequences

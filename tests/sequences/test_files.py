@@ -73,3 +73,10 @@ def test_a_large_file_is_classified_in_constant_memory(tmp_path):
         < 8
     )
     assert sum(found) == 200_000
+
+
+@pytest.mark.parametrize("end", [" \n", "\t \r\n"])
+@pytest.mark.parametrize("text", [FASTA, FASTQ], ids=["FASTA", "FASTQ"])
+def test_trailing_spaces_are_no_part_of_a_record(tmp_path, text, end):
+    (tmp_path / "reads").write_bytes(text.replace("\n", end).encode())
+    assert records(tmp_path / "reads") == RECORDS

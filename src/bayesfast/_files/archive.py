@@ -104,6 +104,8 @@ def _read(file: IO[bytes], size: int) -> tuple[Any, Any]:
 def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Any:
     """Read a model that `save` wrote. It gives the same answers, and can go on with `partial_fit`.
 
+    `save` has an example of both.
+
     Parameters
     ----------
     path : str or path
