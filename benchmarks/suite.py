@@ -10,7 +10,7 @@ from .jobs import JOBS
 from .jobs.job import OURS, Job
 from .timing import best_times
 
-_FEWEST_ROWS = 2000
+_FEWEST_ROWS = 4000  # enough for a full-rank QDA on the widest shape
 _WITH_SCALING = (
     "GaussianNB.predict_proba",
     "QDA.predict_proba",
