@@ -29,7 +29,8 @@ print(bf.runtime_info())"
     "${tests[@]}"
     CFLAGS=-DBAYESFAST_PLAIN_VECTORS build plain-structs baseline
     "${tests[@]}"
-    CFLAGS=-DLANES=8 build eight-lanes avx2  # AVX-512's block sizes and shuffles, on any AVX2 processor
+    # AVX-512's block sizes and shuffles on any processor. With FMA but no intrinsic for it, the compiler would fuse unevenly.
+    CFLAGS=-DLANES=8 build eight-lanes baseline
     "${tests[@]}"
 }
 
