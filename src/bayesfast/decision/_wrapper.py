@@ -74,7 +74,8 @@ class Training:
         return np.bincount(self.codes, self.weights, len(self.classes)).astype(np.float64)
 
     def take(self, rows: Positions) -> Self:
-        X = _safe_indexing(indexable(self.X)[0], rows)
+        is_arrow = type(self.X).__module__.startswith("pyarrow")  # which scikit-learn 1.6 would turn into a list
+        X = self.X.take(rows) if is_arrow else _safe_indexing(indexable(self.X)[0], rows)
         return replace(self, X=X, codes=self.codes[rows], weights=None if self.weights is None else self.weights[rows])
 
     def fitted(self) -> Any:
