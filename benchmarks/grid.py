@@ -19,10 +19,9 @@ from bayesfast._typing import Array, Data
 from . import data
 from .jobs.job import OURS, REFERENCE, SKLEARN, Calls
 from .jobs.sequences import markov_read, markov_scoring
-from .peers import auc_rivals, in_onnx_runtime, reference_scores, sklearn_model
+from .peers import GAUSSIANS, auc_rivals, in_onnx_runtime, reference_scores, sklearn_model
 
 ROWS, CLASSES = (1, 7, 100, 10_000, 1_000_000), (2, 3, 10, 100, 1000)
-GAUSSIANS = {"GaussianNB": "GaussianNB", "LDA": "LinearDiscriminantAnalysis", "QDA": "QuadraticDiscriminantAnalysis"}
 DENSE_FORMS: dict[str, Callable[[Array], Data]] = {
     "": np.asarray,
     "float32": np.float32,

@@ -11,6 +11,8 @@ import sklearn.neighbors
 from bayesfast import reference
 from bayesfast._typing import Array, Data
 
+GAUSSIANS = {"GaussianNB": "GaussianNB", "LDA": "LinearDiscriminantAnalysis", "QDA": "QuadraticDiscriminantAnalysis"}
+
 
 def sklearn_model(name: str) -> Any:
     modules = (sklearn.naive_bayes, sklearn.discriminant_analysis, sklearn.neighbors)

@@ -21,10 +21,8 @@ from threadpoolctl import threadpool_limits
 import bayesfast as bf
 
 from . import data
-from .peers import in_onnx_runtime, sklearn_model
+from .peers import GAUSSIANS, in_onnx_runtime, sklearn_model
 from .timing import best_times
-
-MODELS = {"GaussianNB": "GaussianNB", "LDA": "LinearDiscriminantAnalysis", "QDA": "QuadraticDiscriminantAnalysis"}
 
 
 def _percentiles(call: Callable[[], Any]) -> tuple[float, float]:
@@ -60,7 +58,7 @@ def latency() -> None:
     )
     X, y = data.gaussian(20_000, 32, 10)
     row = X[:1]
-    for label, name in MODELS.items():
+    for label, name in GAUSSIANS.items():
         ours, theirs = getattr(bf, name)().fit(X, y), sklearn_model(name).fit(X, y)
         for library, score in [
             ("bayesfast", ours.predict_proba),
@@ -76,7 +74,7 @@ def latency() -> None:
 def scaling() -> None:
     print("\n| Two threads against one | Internal pool | Two callers |\n|---|---|---|")
     X, y = data.gaussian(100_000, 32, 50)
-    for label, name in MODELS.items():
+    for label, name in GAUSSIANS.items():
         model = getattr(bf, name)().fit(X, y)
 
         def on(n_threads: int, rows: Any = X, model: Any = model) -> None:
@@ -102,7 +100,9 @@ def _working_memory(call: Callable[[], Any]) -> int:
 def growth() -> None:
     print("\n| Ten times the rows | Times the time | Working memory, kB | Before |\n|---|---|---|---|")
     X, y = data.gaussian(4_000_000, 32, 10)
-    jobs = {label: (getattr(bf, name)().fit(X[:20_000], y[:20_000]).predict_proba, X) for label, name in MODELS.items()}
+    jobs = {
+        label: (getattr(bf, name)().fit(X[:20_000], y[:20_000]).predict_proba, X) for label, name in GAUSSIANS.items()
+    }
     jobs["AUC"] = (bf.metrics.roc_auc_score, *data.scored(20_000_000))
     for label, (function, *arrays) in jobs.items():
         calls = partial(function, *arrays), partial(function, *(array[: len(array) // 10] for array in arrays))
