@@ -39,6 +39,8 @@ SPARSE_FORMS: dict[str, Callable[[Data], Data]] = {
 WORDS = 40
 # Larger cells would take scikit-learn many seconds each, and show nothing new.
 _MOST_WORK, _MOST_PARAMETERS = 2e8, 2.2e7
+_COUNTING = ("MultinomialNB", "ComplementNB", "BernoulliNB")
+_FITTED_VOCABULARIES = ((1000, 2), (1000, 100), (2**15, 10), (2**20, 2), (2**20, 10))
 _MOST_ONNX_CLASSES = 100  # its graph has nodes for each class, and takes minutes to convert
 
 
@@ -114,6 +116,41 @@ def _labels(job: str, kind: str, rows: int, classes: int, threads: int) -> Case:
     return Case(calls, batch.nbytes, batch.size * _operations_for_each_cell(job, 32, classes))
 
 
+def _fitting(name: str, method: str, rows: int, columns: int, classes: int, form: str, threads: int) -> Case:
+    """Each call gives one fitted table, by which the libraries are checked equal."""
+    if name in _COUNTING:
+        X, y = data.documents(rows, columns, WORDS, classes)
+        n_bytes, table = X.data.nbytes + X.indices.nbytes, "feature_log_prob_"
+    else:
+        X, y = data.gaussian(rows, columns, classes)
+        n_bytes, table = X.nbytes, {"GaussianNB": "var_", "NearestCentroid": "centroids_"}.get(name, "means_")
+        X = DENSE_FORMS.get(form, np.asarray)(X)
+    y = data.as_strings(y) if form == "string labels" else y
+
+    def fitted(model: Any) -> Callable[[], Array]:
+        learn = getattr(model.fit(X, y), method)
+        return lambda: getattr(learn(X, y), table)
+
+    products = rows * columns**2 if name.endswith("Analysis") else 0
+    calls = {OURS: fitted(getattr(bf, name)()), SKLEARN: fitted(sklearn_model(name))}
+    return Case(calls, n_bytes, products, 1e-2 if form == "float32" else 1e-8)
+
+
+def _fitting_cells() -> Iterator[Cell]:
+    small = [(7, 2, 2), (100, 2, 3), (100, 32, 2)]
+    dense = [*small, (10_000, 2, 1000), (10_000, 32, 10), (10_000, 32, 100), (10_000, 256, 3), (1_000_000, 2, 10)]
+    wide = [(100, 2000, 10), (10_000, 256, 1000)]
+    sparse = [(rows, vocabulary, classes) for rows in (100, 10_000) for vocabulary, classes in _FITTED_VOCABULARIES]
+    for job, name in [*GAUSSIANS.items(), *((name, name) for name in ("NearestCentroid", *_COUNTING))]:
+        cases = [(shape, "") for shape in (sparse if name in _COUNTING else dense + wide * (job != "QDA"))]
+        if job in GAUSSIANS:
+            cases += product([(10_000, 32, 10)], [*list(DENSE_FORMS)[1:], "string labels"])
+        methods = ("fit", "partial_fit") if job in ("GaussianNB", "MultinomialNB") else ("fit",)
+        for method, ((rows, columns, classes), form) in product(methods, cases):
+            case = f"{job}, {rows:,} × {columns:,}, {classes} classes {form}".strip()
+            yield Cell(method, case, partial(_fitting, name, method, rows, columns, classes, form))
+
+
 def _auc(rows: int, kind: str, threads: int) -> Case:
     (y, scores), rng = data.scored(rows), np.random.default_rng(0)
     y[:3] = 0, 1, 0
@@ -177,3 +214,4 @@ def cells() -> Iterator[Cell]:
         )
     for kind, rows in product(("plain", "weighted", "heavy ties", "float32", "multiclass"), ROWS[1:]):
         yield Cell("AUC", f"{rows:,} {kind}", partial(_auc, rows, kind))
+    yield from _fitting_cells()

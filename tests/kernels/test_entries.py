@@ -98,7 +98,10 @@ def test_ranking_takes_unsorted_scores_nan_and_unequal_lengths(first, second, co
     assert len(kernels.curve(first, second, None, None)[0]) <= len(first) + len(second) + 1
     for job in [
         lambda: kernels.split(first, codes, 1),
-        lambda: kernels.areas(first, second, second, first, True),
+        lambda: kernels.area(first, second, second, first, True),
+        lambda: kernels.area(first, second, None, None, False),
+        lambda: kernels.sorted_halves(first, codes, 1, second),
+        lambda: kernels.plain_roc_area(codes, first, second, 100),
         lambda: kernels.drop_intermediate(first, second, first, False),
         lambda: labels.recode(codes, codes[::-1].copy()),
         lambda: labels.first_rows(codes, first, 3),

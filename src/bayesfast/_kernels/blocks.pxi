@@ -1,4 +1,4 @@
-# The two register blocks that every kernel's arithmetic runs in. Callers pass constants for the
+# The register blocks that every kernel's arithmetic runs in. Callers pass constants for the
 # term and the sizes, and the compiler makes one loop for each combination.
 
 cdef enum Term:
@@ -12,6 +12,8 @@ cdef enum:
     STRIP = 4  # vectors of rows in a tile block
     STRIP_READS = (STRIP * LANES + 15) // 16  # prefetches that cover half a strip of doubles
     ROW_VECTORS = 6  # vectors of outputs in a row block
+    SLIM_OUTPUTS = 9  # in a slim block
+    SLIM_READS = (LANES * LANES + LINE - 1) // LINE  # prefetches that cover a square of doubles
 
 cdef struct Table:  # parameters by [feature, output], readable a whole vector past the last output
     const double* a
@@ -38,13 +40,14 @@ cdef inline vec add_term(Term term, vec x, vec a, vec b, vec total) noexcept nog
 
 
 cdef inline void tile_block(
-    Term term, int outputs, const double* x, Py_ssize_t x_stride, Table table, Py_ssize_t depth, vec* totals, Ahead* ahead
+    Term term, int outputs, int vectors, const double* x, Py_ssize_t x_stride, Table table, Py_ssize_t depth, vec* totals,
+    Ahead* ahead,
 ) noexcept nogil:
     """totals[k, v] += the sum over j < depth of term(x[j, v], table[j, k]), vectorised across rows."""
     cdef vec cells
     cdef int k, v
     for _ in range(depth):
-        for v in range(STRIP):
+        for v in range(vectors):
             cells = v_load(x + v * LANES)
             for k in range(outputs):
                 totals[k * STRIP + v] = add_term(term, cells, v_set(table.a[k]), v_set(table.b[k]), totals[k * STRIP + v])
@@ -64,10 +67,52 @@ cdef inline void add_tile_block(
     for k in range(outputs):
         for v in range(STRIP):
             totals[k * STRIP + v] = v_set(0.0) if fresh else v_load(out + k * out_stride + v * LANES)
-    tile_block(term, outputs, x, x_stride, table, depth, totals, ahead)
+    tile_block(term, outputs, STRIP, x, x_stride, table, depth, totals, ahead)
     for k in range(outputs):
         for v in range(STRIP):
             v_store(out + k * out_stride + v * LANES, totals[k * STRIP + v])
+
+
+cdef struct Preparation:  # of the cells, for a PRODUCT
+    const double* centre  # subtracted, unless it is NULL
+    double threshold  # binarises them instead, unless it is NaN
+
+
+cdef inline vec prepared(vec x, vec centre, double threshold) noexcept nogil:
+    return v_sub(x, centre) if isnan(threshold) else v_binarize(x, threshold)
+
+
+cdef inline vec prepared_row(const double* row, Py_ssize_t j, Preparation preparation) noexcept nogil:
+    return prepared(v_load(row + j), v_set(0.0) if preparation.centre == NULL else v_load(preparation.centre + j),
+                    preparation.threshold)
+
+
+cdef inline void slim_block(
+    Term term, int outputs, Cells x, Preparation preparation, Table table, Py_ssize_t depth, bint fresh, vec* out, Ahead* ahead
+) noexcept nogil:
+    """A tile block for one vector of rows, which it transposes in registers as it goes."""
+    cdef vec totals[SLIM_OUTPUTS]
+    cdef vec square[LANES]
+    cdef Py_ssize_t j
+    cdef int i, k
+    for k in range(outputs):
+        totals[k] = v_set(0.0) if fresh else out[k * VECTORS]
+    for j from 0 <= j < depth by LANES:
+        for i in range(LANES):
+            square[i] = prepared_row(x.data + i * x.stride, j, preparation) if term == PRODUCT else v_load(x.data + i * x.stride + j)
+        v_transpose(square)
+        for i in range(LANES):
+            if i < SLIM_READS:
+                read_ahead(ahead, 1)
+            if j + i < depth:
+                if outputs == SLIM_OUTPUTS:  # later panels of a table whose rows are too far apart to foresee
+                    prefetch(table.a + 2 * LINE)
+                    prefetch(table.b + 2 * LINE if term == SQUARE else table.a + 3 * LINE)
+                for k in range(outputs):
+                    totals[k] = add_term(term, square[i], v_set(table.a[k]), v_set(table.b[k]), totals[k])
+                table = table_from(table, 1, 0)
+    for k in range(outputs):
+        out[k * VECTORS] = totals[k]
 
 
 cdef struct Features:  # the features of one row that add to its scores

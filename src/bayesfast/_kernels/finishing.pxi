@@ -1,9 +1,6 @@
 # The finishing step: a tile of scores[class, row], still in cache, becomes the caller's output.
 # Every loop runs across rows, over the `vectors` vectors that hold the tile's rows.
 
-cdef enum:
-    VECTORS = TILE // LANES  # from one class's scores to the next
-
 
 cdef Py_ssize_t add_bias(
     vec* scores, Py_ssize_t n_classes, const double* bias, bint must_be_finite, Py_ssize_t count, vec* top

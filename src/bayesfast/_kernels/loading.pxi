@@ -14,6 +14,7 @@ cnp.import_array()
 
 cdef enum:
     TILE = 32  # rows handled together
+    VECTORS = TILE // LANES  # from one of a tile's columns to the next
     CHUNK = 64  # columns loaded together, so that a tile stays in the first-level cache
     LINE = 8  # doubles in a cache line, and in the widest vector
     LOOKAHEAD = 32  # entries between prefetching a table row and using it
@@ -195,6 +196,16 @@ cdef Cells load_rows(
     return Cells(scratch, width)
 
 
+cdef inline Cells load_padded_rows(
+    const Rows* rows, Py_ssize_t row, Py_ssize_t count, Py_ssize_t height, Py_ssize_t column, Py_ssize_t width, double* scratch
+) noexcept nogil:
+    """Row-major rows, followed by rows of zeros up to `height`. Only a batch's last tile has fewer than TILE."""
+    cdef Cells cells = load_rows(rows, row, count, column, width, scratch)
+    if count < height:
+        memset(scratch + count * width, 0, ((height - count) * width + LINE) * sizeof(double))
+    return cells
+
+
 cdef void load_tile(
     const Rows* rows, Py_ssize_t row, Py_ssize_t count, Py_ssize_t column, Py_ssize_t width,
     double* tile, double* scratch,
@@ -204,9 +215,7 @@ cdef void load_tile(
     cdef Cells staged
     cdef Py_ssize_t j, r
     if is_row_major(rows):
-        staged = load_rows(rows, row, count, column, width, scratch)
-        if count < TILE:
-            memset(scratch + count * width, 0, ((TILE - count) * width + LINE) * sizeof(double))
+        staged = load_padded_rows(rows, row, count, TILE, column, width, scratch)
         rows_to_tile(staged.data, staged.stride, TILE, width, tile,
                      ahead_of(rows, row, column, width, 0, TILE // LANES * ((width + LANES - 1) // LANES) * SQUARE_READS))
         return

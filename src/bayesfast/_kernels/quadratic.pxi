@@ -49,14 +49,17 @@ cdef class QuadraticScorer(Scorer):
         for k in range(self.n_classes):
             if count > FEW_ROWS:
                 for r from 0 <= r < count by STRIP * LANES:
-                    self.score_strip(k, tile + r, centred, scores + k * TILE + r)
+                    if 2 * (count - r) > STRIP * LANES:
+                        self.score_strip(STRIP, k, tile + r, centred, scores + k * TILE + r)
+                    else:
+                        self.score_strip(STRIP // 2, k, tile + r, centred, scores + k * TILE + r)
             else:
                 memset(scores + k * TILE, 0, LINE * sizeof(double))
                 for r in range(count):
                     scores[k * TILE + r] = self.score_row(k, tile + r, centred)
         return OK
 
-    cdef inline void score_strip(self, Py_ssize_t k, const double* tile, double* centred, double* out) noexcept nogil:
+    cdef inline void score_strip(self, int vectors, Py_ssize_t k, const double* tile, double* centred, double* out) noexcept nogil:
         cdef const double* panel = self.panels + k * self.class_size
         cdef const double* mean = self.means + k * self.n_features
         cdef vec whitened[PANEL * STRIP]
@@ -64,20 +67,20 @@ cdef class QuadraticScorer(Scorer):
         cdef Py_ssize_t start, j
         cdef int v, c
         for j in range(self.n_features):
-            for v in range(STRIP):
+            for v in range(vectors):
                 v_store(centred + (j * STRIP + v) * LANES, v_sub(v_load(tile + j * TILE + v * LANES), v_set(mean[j])))
-        memset(out, 0, STRIP * sizeof(vec))
+        memset(out, 0, vectors * sizeof(vec))
         for start from 0 <= start < self.n_features by PANEL:
             for c in range(PANEL * STRIP):
                 whitened[c] = v_set(0.0)
-            tile_block(PRODUCT, PANEL, centred, STRIP * LANES, Table(panel, panel, PANEL), self.depth(start), whitened, NULL)
-            for v in range(STRIP):
+            tile_block(PRODUCT, PANEL, vectors, centred, STRIP * LANES, Table(panel, panel, PANEL), self.depth(start), whitened, NULL)
+            for v in range(vectors):
                 total = v_load(out + v * LANES)
                 for c in range(PANEL):
                     total = v_fma(whitened[c * STRIP + v], whitened[c * STRIP + v], total)
                 v_store(out + v * LANES, total)
             panel += self.depth(start) * PANEL
-        for v in range(STRIP):
+        for v in range(vectors):
             v_store(out + v * LANES, v_mul(v_load(out + v * LANES), v_set(-0.5)))
 
     cdef inline double score_row(self, Py_ssize_t k, const double* tile, double* centred) noexcept nogil:

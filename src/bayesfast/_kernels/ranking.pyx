@@ -4,11 +4,14 @@ Arrays are read through NumPy's C API: memoryviews and their dispatch would cost
 """
 
 cimport numpy as cnp
-from libc.math cimport frexp, ldexp
+from libc.math cimport NAN, frexp, isnan, ldexp
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
 from bayesfast._kernels.batches cimport FLOAT32, FLOAT64, INT32, INT64, DType, Strided, checked_data, dtype_of, strided
+from bayesfast._kernels.vector cimport *
+
+from bayesfast._kernels.labels import are_plain_weights, own_codes
 
 cnp.import_array()
 
@@ -124,6 +127,48 @@ def sort_with_order(cnp.ndarray values not None):
     return sorted_with_order(<const float*>data, values) if dtype == FLOAT32 else sorted_with_order(<const int64_t*>data, values)
 
 
+def sort_in_place(cnp.ndarray values not None):
+    cnp.PyArray_Sort(values, 0, cnp.NPY_QUICKSORT)
+    return values, None
+
+
+cdef bint has_nan(cnp.ndarray values, Py_ssize_t start) noexcept:
+    cdef DType dtype = dtype_of(values)
+    cdef Py_ssize_t i
+    cdef int found = 0
+    for i in range(max(start, 0), values.shape[0] if dtype != INT64 else 0):
+        found |= isnan((<const double*>values.data)[i] if dtype == FLOAT64 else (<const float*>values.data)[i])
+    return found
+
+
+def sorted_halves(cnp.ndarray scores not None, cnp.ndarray codes not None, int32_t positive, cnp.ndarray weights, run=None):
+    """(the negatives' scores, the positives', the weights of each), rising. None if a score is NaN.
+
+    `run` is a `map` that sorts the halves side by side.
+    """
+    cdef cnp.ndarray negatives, positives
+    sort = sort_in_place if weights is None else sort_with_order
+    halves = split(scores, codes, positive)
+    (negatives, negative_order), (positives, positive_order) = (sort(halves[0]), sort(halves[1])) if run is None else run(sort, halves)
+    if weights is None:  # NumPy sorts NaN last
+        return None if has_nan(negatives, len(negatives) - 1) or has_nan(positives, len(positives) - 1) else (*halves, None, None)
+    if has_nan(negatives, 0) or has_nan(positives, 0):
+        return None
+    negative_weights, positive_weights = split(weights, codes, positive)
+    return negatives, positives, taken(negative_weights, negative_order), taken(positive_weights, positive_order)
+
+
+cdef cnp.ndarray taken(cnp.ndarray values, cnp.ndarray order):
+    """values[order], written over `order`."""
+    cdef Py_ssize_t i, count = values.shape[0]
+    cdef int64_t* cells = <int64_t*>checked_data(order, INT64, count, True)
+    cdef const int64_t* source = <const int64_t*>checked_data(values, FLOAT64, count, False)
+    with nogil:
+        for i in range(count):
+            cells[i] = source[cells[i]]
+    return order.view(values.dtype)
+
+
 cdef struct Cursor:
     Py_ssize_t negatives, positives  # not yet passed
     const void* negative_scores  # rising
@@ -233,12 +278,57 @@ cdef inline double unit_for(const double* weights, Py_ssize_t count) noexcept no
     return ldexp(1, min(-exponent, 1000))
 
 
-cdef (double, double) integrate(Cursor* cursor, bint with_precision, score _kind) noexcept nogil:
+cdef inline vec half_points(const score* negatives, const score* positives) noexcept nogil:
+    """For each of LANES negatives: 2 for each of LANES positives above it, and 1 for each that ties."""
+    cdef double widened[LANES]
+    cdef vec positive, one = v_set(1.0), zero = v_set(0.0), wins = zero, losses = zero
+    cdef int i
+    for i in range(LANES):
+        widened[i] = negatives[i]
+    for i in range(LANES):
+        positive = v_set(positives[i])
+        wins = v_add(wins, v_if_greater(positive, v_load(widened), one, zero))
+        losses = v_add(losses, v_if_greater(v_load(widened), positive, one, zero))
+    return v_add(v_sub(wins, losses), v_set(LANES))
+
+
+cdef double share_of_pairs(const score* negatives, Py_ssize_t n_negatives, const score* positives, Py_ssize_t n_positives) noexcept nogil:
+    """The unweighted area, a few times sooner than by a merge. Every pair with a score before i or j has been counted."""
+    cdef Py_ssize_t i = 0, j = 0, passed, first_negative, first_positive
+    cdef int64_t points = 0
+    cdef vec in_blocks = v_set(0.0)
+    cdef double lanes[LANES]
+    cdef score lowest
+    while i < n_negatives and j < n_positives:
+        # Compare two blocks, and pass the one that ends lower. Where they end in a tie, it may go on in the next ones.
+        while (score is not int64_t and i + LANES <= n_negatives and j + LANES <= n_positives
+               and negatives[i + LANES - 1] != positives[j + LANES - 1]):
+            in_blocks = v_add(in_blocks, half_points(negatives + i, positives + j))
+            passed = LANES * (negatives[i + LANES - 1] < positives[j + LANES - 1])
+            points += 2 * passed * (n_positives - j - LANES)
+            i += passed
+            j += LANES - passed
+        if i < n_negatives and j < n_positives:
+            lowest, first_negative, first_positive = min(negatives[i], positives[j]), i, j
+            while i < n_negatives and not negatives[i] > lowest:
+                i += 1
+            while j < n_positives and not positives[j] > lowest:
+                j += 1
+            points += (i - first_negative) * (2 * n_positives - j - first_positive)
+    v_store(lanes, in_blocks)
+    for i in range(LANES):
+        points += <int64_t>lanes[i]
+    return points / (2.0 * n_negatives * n_positives)
+
+
+cdef double integrate(Cursor* cursor, bint precision, score _kind) noexcept nogil:
+    if not precision and cursor.negative_weights == NULL:
+        return share_of_pairs(<const score*>cursor.negative_scores, cursor.negatives, <const score*>cursor.positive_scores, cursor.positives)
     cdef double fps[POINTS + 2]
     cdef double tps[POINTS + 2]
     cdef score thresholds[POINTS + 2]
     cdef double fp_unit = unit_for(cursor.negative_weights, cursor.negatives)
-    cdef double tp_unit = unit_for(cursor.positive_weights, cursor.positives), area = 0, precision = 0, piece
+    cdef double tp_unit = unit_for(cursor.positive_weights, cursor.positives), total = 0, piece
     cdef Py_ssize_t i, last, closed
     cdef bint done = False
     set_origin(cursor, fps + 1, tps + 1, &thresholds[1])
@@ -248,31 +338,39 @@ cdef (double, double) integrate(Cursor* cursor, bint with_precision, score _kind
         done = not cursor.negatives and not cursor.positives
         closed, piece = last - (not done), 0
         for i in range(1, closed + 1):
-            piece += (fps[i] - fps[i - 1]) * fp_unit * (tps[i] * tp_unit + tps[i - 1] * tp_unit)
-        area, piece = area + piece, 0
-        for i in range(1, closed + 1 if with_precision else 0):
-            piece += (tps[i] - tps[i - 1]) * tp_unit * (tps[i] / (tps[i] + fps[i] or 1))
-        precision += piece
+            if precision:
+                piece += (tps[i] - tps[i - 1]) * tp_unit * (tps[i] / (tps[i] + fps[i] or 1))
+            else:
+                piece += (fps[i] - fps[i - 1]) * fp_unit * (tps[i] * tp_unit + tps[i - 1] * tp_unit)
+        total += piece
         fps[0], tps[0] = fps[closed], tps[closed]
         fps[1], tps[1], thresholds[1] = fps[last], tps[last], thresholds[last]
-    tp_unit *= cursor.true_positives
-    return min(area / (2 * (cursor.false_positives * fp_unit) * tp_unit), 1.0), min(precision / tp_unit, 1.0)
+    return min(total / ((1 if precision else 2 * (cursor.false_positives * fp_unit)) * (cursor.true_positives * tp_unit)), 1.0)
 
 
-def areas(cnp.ndarray negatives not None, cnp.ndarray positives not None, cnp.ndarray negative_weights,
-          cnp.ndarray positive_weights, bint with_precision):
-    """(the area under the ROC curve, average precision or 0), without storing the curve. NaN where undefined."""
+cpdef double area(
+    cnp.ndarray negatives, cnp.ndarray positives, cnp.ndarray negative_weights, cnp.ndarray positive_weights, bint precision
+) except? -1:
+    """The area under the ROC curve or else average precision, without storing the curve. NaN where undefined."""
+    if negatives is None or positives is None:
+        raise TypeError("expected two arrays")
     cdef Cursor cursor = cursor_at_top(negatives, positives, negative_weights, positive_weights)
     cdef DType dtype = dtype_of(negatives)
-    cdef (double, double) result
     with nogil:
         if dtype == FLOAT64:
-            result = integrate(&cursor, with_precision, <double>0)
-        elif dtype == FLOAT32:
-            result = integrate(&cursor, with_precision, <float>0)
-        else:
-            result = integrate(&cursor, with_precision, <int64_t>0)
-    return result
+            return integrate(&cursor, precision, <double>0)
+        return integrate(&cursor, precision, <float>0) if dtype == FLOAT32 else integrate(&cursor, precision, <int64_t>0)
+
+
+def plain_roc_area(labels, scores, weights, Py_ssize_t most):
+    """The fast path: the area for up to `most` valid scores and labels of 0 and 1 in arrays, and NaN for anything else."""
+    if not (cnp.PyArray_CheckExact(labels) and cnp.PyArray_CheckExact(scores) and cnp.PyArray_NDIM(labels) == cnp.PyArray_NDIM(scores) == 1
+            and cnp.PyArray_SIZE(labels) == cnp.PyArray_SIZE(scores) <= most and dtype_of(scores) in (FLOAT64, FLOAT32, INT64)
+            and (weights is None or are_plain_weights(weights, len(scores)))):
+        return NAN
+    coded = own_codes(labels)
+    halves = sorted_halves(scores, coded[0], 1, weights) if coded and coded[1] == 2 else None
+    return NAN if halves is None else area(halves[0], halves[1], halves[2], halves[3], False)
 
 
 def drop_intermediate(double[::1] fps not None, double[::1] tps not None, score[::1] thresholds not None, bint by_recall):

@@ -41,6 +41,42 @@ cdef void add_tile(
         add_panels(DISTANCE, NARROW_PANEL, tile, count, table, depth, outputs, fresh, out, ahead)
 
 
+cdef inline void add_slim_panels(
+    Term term, Cells x, Py_ssize_t count, Preparation preparation, Table table, Py_ssize_t depth, Py_ssize_t outputs,
+    bint fresh, double* out, Ahead ahead,
+) noexcept nogil:
+    """Odd numbers of outputs are rounded up, into the spare rows of the table and of the scores."""
+    cdef Py_ssize_t r, k, left
+    cdef Cells some
+    cdef Table part
+    cdef vec* totals
+    ahead.step //= (outputs + SLIM_OUTPUTS - 1) // SLIM_OUTPUTS  # one pass for all the panels
+    for k from 0 <= k < outputs by SLIM_OUTPUTS:
+        part, left = table_from(table, 0, k), outputs - k
+        for r from 0 <= r < count by LANES:
+            some, totals = Cells(x.data + r * x.stride, x.stride), <vec*>(out + k * TILE + r)
+            if left > 6:
+                slim_block(term, SLIM_OUTPUTS, some, preparation, part, depth, fresh, totals, &ahead)
+            elif left > 4:
+                slim_block(term, 6, some, preparation, part, depth, fresh, totals, &ahead)
+            elif left > 2:
+                slim_block(term, 4, some, preparation, part, depth, fresh, totals, &ahead)
+            elif left == 2:
+                slim_block(term, 2, some, preparation, part, depth, fresh, totals, &ahead)
+            else:
+                slim_block(term, 1, some, preparation, part, depth, fresh, totals, &ahead)
+
+
+cdef void add_slim(
+    Term term, Cells x, Py_ssize_t count, Preparation preparation, Table table, Py_ssize_t depth, Py_ssize_t outputs,
+    bint fresh, double* out, Ahead ahead,
+) noexcept nogil:
+    if term == PRODUCT:
+        add_slim_panels(PRODUCT, x, count, Preparation(preparation.centre, NAN), table, depth, outputs, fresh, out, ahead)
+    else:
+        add_slim_panels(SQUARE, x, count, preparation, table, depth, outputs, fresh, out, ahead)
+
+
 cdef void add_dense_row(Term term, Features features, Table table, Py_ssize_t outputs, bint fresh, double* out) noexcept nogil:
     features.input = NULL
     if term == PRODUCT:
@@ -134,6 +170,8 @@ cdef class TermScorer(Scorer):
             status = self.fill_sparse(rows, row, count, out, scratch)
         elif count <= FEW_ROWS:
             self.fill_by_row(rows, row, count, out, scratch)
+        elif self.suits_slim_blocks(rows, count):
+            self.fill_slim(rows, row, count, out, scratch)
         else:
             self.fill_by_tile(rows, row, count, out, scratch)
         if self.first_output:
@@ -142,8 +180,17 @@ cdef class TermScorer(Scorer):
             self.apply_vetoes(<vec*>scores, count)
         return status
 
-    cdef inline vec prepare(self, vec x, vec centre, double threshold) noexcept nogil:
-        return v_sub(x, centre) if isnan(threshold) else v_binarize(x, threshold)
+    cdef inline bint suits_slim_blocks(self, const Rows* rows, Py_ssize_t count) noexcept nogil:
+        """They win where a strip would be half empty, or where too few outputs share the cost of storing a tile."""
+        if self.term == DISTANCE or not isnan(self.threshold) or not is_row_major(rows):
+            return False
+        if 2 * count <= STRIP * LANES:
+            return True
+        # A SQUARE's temporaries only fit beside the transposed rows in AVX-512's registers.
+        return self.table_outputs <= LANES + 1 and self.n_features >= 2 * LINE and (self.term == PRODUCT or LANES == 8)
+
+    cdef inline Preparation preparation(self, const Rows* rows, Py_ssize_t column) noexcept nogil:
+        return Preparation(self.centre + (0 if self.centre == NULL else column), threshold_for(rows, self.threshold))
 
     cdef void fill_by_tile(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
         cdef double threshold = threshold_for(rows, self.threshold)
@@ -157,27 +204,40 @@ cdef class TermScorer(Scorer):
                 for j in range(width):
                     centre = v_set(0.0 if self.centre == NULL else self.centre[column + j])
                     for v in range(VECTORS):
-                        tile[j * VECTORS + v] = self.prepare(tile[j * VECTORS + v], centre, threshold)
+                        tile[j * VECTORS + v] = prepared(tile[j * VECTORS + v], centre, threshold)
             add_tile(self.term, scratch, count, table_from(self.table, column, 0), width, self.table_outputs, column == 0, out,
                      ahead_of(rows, row, column, width, 1, TILE // (STRIP * LANES) * width * STRIP_READS))
 
+    cdef void fill_slim(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
+        cdef bint in_place = is_usable_in_place(rows, row)
+        cdef Py_ssize_t column, width, step = self.n_features if in_place else CHUNK
+        cdef Ahead ahead
+        for column from 0 <= column < self.n_features by step:
+            width = min(step, self.n_features - column)
+            ahead = ahead_of(rows, row, column, width, 0, VECTORS * ((width + LANES - 1) // LANES) * SLIM_READS)
+            ahead.step *= 2  # these blocks are all the work on a tile, so they fetch both halves
+            if in_place and ahead.step:  # whole rows go by in memory order, so the next few are far enough
+                ahead.at = rows.values.data + row * rows.values.stride + max(LANES * rows.values.stride, 4096)
+            add_slim(self.term, load_padded_rows(rows, row, count, round_up(count, LANES), column, width, scratch), count,
+                     self.preparation(rows, column), table_from(self.table, column, 0), width, self.table_outputs,
+                     column == 0, out, ahead)
+
     cdef void fill_by_row(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
-        cdef double threshold = threshold_for(rows, self.threshold)
         cdef Py_ssize_t column, width, r, j, stride = round_up(self.table_outputs, LINE)
-        cdef double* prepared = scratch + 2 * TILE_SIZE
+        cdef double* staged = scratch + 2 * TILE_SIZE
         cdef double* by_row = scratch + 3 * TILE_SIZE
         cdef const double* x
         cdef Cells cells
+        cdef Preparation preparation
         for column from 0 <= column < self.n_features by CHUNK:
             width = min(<Py_ssize_t>CHUNK, self.n_features - column)
-            cells = load_rows(rows, row, count, column, width, scratch)
+            cells, preparation = load_rows(rows, row, count, column, width, scratch), self.preparation(rows, column)
             for r in range(count):
                 x = cells.data + r * cells.stride
-                if self.centre != NULL or not isnan(threshold):
+                if self.centre != NULL or not isnan(self.threshold):
                     for j from 0 <= j < width by LANES:
-                        v_store(prepared + j, self.prepare(
-                            v_load(x + j), v_set(0.0) if self.centre == NULL else v_load(self.centre + column + j), threshold))
-                    x = prepared
+                        v_store(staged + j, prepared_row(x, j, preparation))
+                    x = staged
                 add_dense_row(self.term, Features(width, x, NULL, 0, NULL), table_from(self.table, column, 0),
                               self.table_outputs, column == 0, by_row + r * stride)
         gather_rows(by_row, stride, count, self.table_outputs, out)

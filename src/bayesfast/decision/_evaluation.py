@@ -111,7 +111,8 @@ def _one_against_rest(log_proba: Floats, truth: Codes) -> Floats:
     log_odds = (
         np.where(winners == k, winning_odds, column - np.log1p(-np.exp(column))) for k, column in enumerate(rivals.T)
     )
-    return np.array([Ranking.of(column, truth, k).areas(with_precision=True) for k, column in enumerate(log_odds)]).T
+    rankings = (Ranking.of(column, truth, k) for k, column in enumerate(log_odds))
+    return np.array([(ranking.area(), ranking.area(precision=True)) for ranking in rankings]).T
 
 
 def _probability_scores(log_proba: Floats, truth: Codes) -> tuple[float, float, float]:

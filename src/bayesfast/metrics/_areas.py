@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from bayesfast import _kernels
 from bayesfast._input.labels import as_column, positions_in, read_labels, read_weights, require_same_length, show_labels
 from bayesfast._input.options import FRACTION, NONE, Option, one_of, require_option
 from bayesfast._kernels.labels import recode
 from bayesfast._typing import Array, Codes, Data, Floats
 from bayesfast.metrics._curves import NO_POSITIVES
-from bayesfast.metrics._ranking import Ranking, positive_code, read_scores, refuse_nan, sortable, warn_undefined
+from bayesfast.metrics._ranking import THREADED_SORT, Ranking, positive_code, read_scores, refuse_nan, sortable, warn_undefined
 
 Metric = Callable[[Ranking], float]
 
@@ -53,7 +54,7 @@ def _roc_area(ranking: Ranking, max_fpr: float | None = None) -> float:
         warn_undefined("Only one class is present in y_true. ROC AUC score is not defined in that case.")
         return np.nan
     if max_fpr is None or max_fpr == 1:
-        return ranking.areas(with_precision=False)[0]
+        return ranking.area()
     fps, tps, _ = ranking.curve()
     stop = min(int(np.searchsorted(fps, max_fpr * fps[-1], "right")), len(fps) - 1) + 1
     fpr, tpr = fps[:stop] / fps[-1], tps[:stop] / tps[-1]
@@ -66,7 +67,7 @@ def _average_precision(ranking: Ranking) -> float:
     if not len(ranking.positives):
         warnings.warn(NO_POSITIVES, UserWarning, stacklevel=3)
         return 0.0
-    return ranking.areas(with_precision=True)[1]
+    return ranking.area(precision=True)
 
 
 def _read_indicators(y_true: Data) -> tuple[Array, Codes] | None:
@@ -259,6 +260,8 @@ def roc_auc_score(
         require_option("roc_auc_score", "average", average, _AVERAGE)
         require_option("roc_auc_score", "max_fpr", max_fpr, _MAX_FPR)
         require_option("roc_auc_score", "multi_class", multi_class, _MULTI_CLASS)
+    elif (area := _kernels.ranking.plain_roc_area(y_true, y_score, sample_weight, THREADED_SORT)) >= 0:
+        return area
     metric, scores = partial(_roc_area, max_fpr=max_fpr), read_scores(y_score)
     if (indicators := _read_indicators(y_true)) is not None:
         values, cells = indicators

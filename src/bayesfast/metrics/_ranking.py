@@ -1,6 +1,5 @@
 """Scores split by label and sorted: what every ranking metric starts from."""
 
-import math
 import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -12,7 +11,7 @@ from bayesfast._input.labels import as_column, read_labels, read_weights, requir
 from bayesfast._threads import map_all
 from bayesfast._typing import Array, Codes, Data, Floats
 
-_THREADED_SORT = 50_000  # scores
+THREADED_SORT = 50_000  # scores
 _SIGN_BIT = np.uint64(1 << 63)
 _SORTABLE = {np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.int64)}
 
@@ -56,10 +55,14 @@ def sortable(scores: Array) -> Array:
     )
 
 
+def _nan_error(scores: Array, name: str = "y_score") -> ValueError:
+    row = np.argwhere(np.isnan(scores))[0, 0]
+    return ValueError(f"Input {name} contains NaN in row {row}, which cannot be ranked. Drop or impute it.")
+
+
 def refuse_nan(scores: Array, name: str = "y_score") -> None:
     if scores.dtype.kind == "f" and np.isnan(scores).any():
-        row = np.argwhere(np.isnan(scores))[0, 0]
-        raise ValueError(f"Input {name} contains NaN in row {row}, which cannot be ranked. Drop or impute it.")
+        raise _nan_error(scores, name)
 
 
 def positive_code(classes: Array, pos_label: Any) -> int:
@@ -117,24 +120,15 @@ class Ranking:
 
     @classmethod
     def of(cls, scores: Array, codes: Codes, positive: int, weights: Floats | None = None) -> Self:
-        kernels, values = _kernels.ranking, sortable(scores)
+        values = sortable(scores)
         if weights is not None and np.count_nonzero(weights) < len(weights):
             refuse_nan(scores)
             values, codes, weights = values[weights > 0], codes[weights > 0], weights[weights > 0]
-        negatives, positives = halves = kernels.split(values, codes, positive)
-        negative_weights = positive_weights = None
-        run = map_all if len(values) > _THREADED_SORT else map
-        if weights is None:
-            _, _ = run(np.ndarray.sort, halves)
-            has_nan = any(math.isnan(half[-1]) for half in halves if len(half))  # sorting puts NaN last
-        else:
-            (negatives, negative_order), (positives, positive_order) = run(kernels.sort_with_order, halves)
-            negative_weights, positive_weights = kernels.split(weights, codes, positive)
-            negative_weights, positive_weights = negative_weights[negative_order], positive_weights[positive_order]
-            has_nan = math.isnan(np.maximum.reduce(values, initial=0))
-        if has_nan:
-            refuse_nan(scores)
-        return cls(negatives, positives, negative_weights, positive_weights, scores.dtype)
+        run = map_all if len(values) > THREADED_SORT else None
+        halves = _kernels.ranking.sorted_halves(values, codes, positive, weights, run)
+        if halves is None:
+            raise _nan_error(scores)
+        return cls(*halves, scores.dtype)
 
     @classmethod
     def read(cls, y_true: Data, y_score: Data, pos_label: Any, sample_weight: Data) -> Self:
@@ -151,10 +145,10 @@ class Ranking:
             *_kernels.ranking.curve(self.negatives, self.positives, self.negative_weights, self.positive_weights)
         )
 
-    def areas(self, *, with_precision: bool) -> tuple[float, float]:
-        """The area under the ROC curve, and average precision."""
-        return _kernels.ranking.areas(
-            self.negatives, self.positives, self.negative_weights, self.positive_weights, with_precision
+    def area(self, *, precision: bool = False) -> float:
+        """The area under the ROC curve, or else average precision."""
+        return _kernels.ranking.area(
+            self.negatives, self.positives, self.negative_weights, self.positive_weights, precision
         )
 
     def as_scores(self, thresholds: Array) -> Array:

@@ -40,7 +40,7 @@ class Sweep:
 
     @cached_property
     def _areas(self) -> tuple[float, float]:
-        return self._ranking.areas(with_precision=True)
+        return self._ranking.area(), self._ranking.area(precision=True)
 
     @property
     def auc(self) -> float:
