@@ -98,8 +98,7 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
             priors = weight / weight.sum() if self.priors == "empirical" else np.full(len(weight), 1 / len(weight))
         if len(weight) < 2:
             raise TooLittleData("The number of classes has to be greater than one, but y has 1 class.")
-        statistics.require_measurable(every_column=False)
-        if not statistics.overall_variance().any():
+        if not statistics.require_measurable(every_column=False).any():
             raise TooLittleData(
                 "All features have zero variance, so no centroid is nearer than another. Add rows that differ."
             )

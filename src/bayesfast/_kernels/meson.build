@@ -21,7 +21,7 @@ if host_machine.cpu_family() == 'x86_64' and host_machine.system() not in ['wind
 endif
 
 modules = {}
-foreach name : ['arrow', 'batches', 'cpu', 'labels', 'rules', 'spans', 'symbols', 'tokens', 'trie', 'vocabulary']
+foreach name : ['arrow', 'batches', 'cpu', 'labels', 'rules', 'shares', 'spans', 'symbols', 'tokens', 'trie', 'vocabulary']
   modules += {name: [name, []]}
 endforeach
 foreach name : ['ranking', 'scoring', 'sequences', 'summing']

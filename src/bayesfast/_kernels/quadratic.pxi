@@ -27,7 +27,7 @@ cdef class QuadraticScorer(Scorer):
         cdef const double[:, :] matrix
         self.panels = panel
         for k in range(self.n_classes):
-            matrix = np.broadcast_to(np.asarray(whitening[k], dtype=np.float64), (self.n_features, self.n_features))
+            matrix = doubles(whitening[k], (self.n_features, self.n_features))
             for start from 0 <= start < self.n_features by PANEL:
                 for j in range(start, self.depth(start)):
                     for i in range(j + 1):

@@ -41,7 +41,7 @@ cdef class Scorer:
         return line_aligned(cnp.PyArray_DATA(memory))
 
     cdef double* pack_vector(self, values, Py_ssize_t size) except NULL:
-        cdef const double[:] source = np.broadcast_to(np.asarray(values, dtype=np.float64), size)
+        cdef const double[:] source = doubles(values, (size,))
         cdef double* packed = self.new_table(size)
         cdef Py_ssize_t i
         for i in range(size):
@@ -129,6 +129,12 @@ cdef class Scorer:
             if view_csr(data, indices, indptr, shape[0], shape[1], &rows):
                 return self.quick(&rows, rows.stored, rule, keep_single_precision)
         return None
+
+
+cdef object doubles(values, tuple shape):
+    """As float64 of this shape. Broadcasting takes as long as packing a small model, so it is done only where needed."""
+    array = np.asarray(values, dtype=np.float64)
+    return array if array.shape == shape else np.broadcast_to(array, shape)
 
 
 cdef Py_ssize_t table_stride(Py_ssize_t outputs) noexcept:

@@ -137,11 +137,11 @@ cdef class TermScorer(Scorer):
         cdef double* second = first
         pack_transposed(a, self.first_output, first, stride)
         if term != PRODUCT:
-            b = np.broadcast_to(np.asarray(b, dtype=np.float64), a.shape)
+            b = doubles(b, a.shape)
             second = self.new_table(self.n_features * stride)
             pack_transposed(b, False, second, stride)
         if vetoes is not None:
-            pack_transposed(np.broadcast_to(np.asarray(vetoes[0], dtype=np.float64), a.shape), False,
+            pack_transposed(doubles(vetoes[0], a.shape), False,
                             first + self.n_classes - self.first_output, stride)
             self.veto_bias = self.pack_vector(vetoes[1], self.n_classes)
         self.table = Table(first, second, stride)

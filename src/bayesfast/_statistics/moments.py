@@ -10,11 +10,13 @@ from bayesfast import _kernels
 from bayesfast._input.tables import Table
 from bayesfast._kernels.labels import first_rows
 from bayesfast._statistics.sample import Sample, per_weight, require_finite, spread, sum_blocks
+from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Codes, Floats
 
 # Sum again from a better origin when squared sums are this many times the variance: 3 digits lost.
 _WORST_CANCELLATION = 1024
 _MAX_PASSES = 6
+_OUTER_CELLS = 1 << 15  # of outer products made at once
 _SMALLEST_VARIANCE = 1e-290
 
 
@@ -60,10 +62,11 @@ class Moments:
                 + n_groups * table.n_columns * min(table.n_columns, 32),  # a wide matrix's arithmetic dwarfs its sums
             )
             require_finite(second, table)
-            offset, squares = per_weight(first, weight), per_weight(second, weight)
+            divisor = np.where(weight > 0, weight, 1)[:, None]
+            offset, squares = first / divisor, second / divisor
             variance = np.maximum(squares - offset**2, 0)
-            cancelled = (squares / _WORST_CANCELLATION > variance) & (origin + offset != origin)
-            if passes == _MAX_PASSES or not cancelled.any():
+            cancelled = squares / _WORST_CANCELLATION > variance
+            if passes == _MAX_PASSES or not (cancelled.any() and (origin + offset != origin)[cancelled].any()):
                 break
             origin += offset
         moments = cls(weight * unit, origin, offset, variance)
@@ -74,9 +77,10 @@ class Moments:
             covariances -= first.T @ offset
             covariances /= weight.sum() or 1
         else:
-            for k in np.flatnonzero(weight):
-                covariances[k] /= weight[k]
-                covariances[k] -= np.outer(offset[k], offset[k])
+            covariances /= divisor[:, None]
+            for block in row_blocks(n_groups, _OUTER_CELLS / table.n_columns**2):
+                some = offset[slice(*block)]
+                covariances[slice(*block)] -= some[:, None] * some[:, :, None]
         return moments, covariances
 
     def gap_to(self, other: Self) -> Floats:
@@ -86,7 +90,7 @@ class Moments:
     def merge(self, other: Self) -> Self:
         """Chan, Golub and LeVeque's update, measured from the heavier side's origin."""
         weight = self.weight + other.weight
-        mine, theirs = per_weight(self.weight, weight)[:, None], per_weight(other.weight, weight)[:, None]
+        mine, theirs = per_weight(np.array([self.weight, other.weight]).T, weight).T[:, :, None]
         gap, keep = self.gap_to(other), mine >= theirs
         with np.errstate(over="ignore"):
             variance = mine * self.variance + theirs * other.variance + (mine * gap) * (theirs * gap)
@@ -99,20 +103,25 @@ class Moments:
 
     def between_classes(self) -> tuple[Floats, Floats]:
         """The mean of all rows, and each class's mean minus it (0 for an empty class)."""
-        heaviest = np.argmax(self.weight)
-        gaps = (self.origin - self.origin[heaviest]) + self.offset
-        gaps -= gaps[heaviest].copy()
+        heaviest = self.weight.argmax()
+        origin, offset = self.origin[heaviest], self.offset[heaviest]
+        gaps = self.origin - origin
+        gaps += self.offset
+        gaps -= offset
         shift = self.weight / self.weight.sum() @ gaps
-        return self.mean[heaviest] + shift, np.where(self.weight[:, None] > 0, gaps - shift, 0)
+        gaps -= shift
+        gaps[self.weight == 0] = 0
+        return origin + offset + shift, gaps
 
     def overall_variance(self) -> Floats:
         """Each column's variance over all classes together."""
         with np.errstate(over="ignore"):
             return _representable(self.weight / self.weight.sum() @ (self.variance + self.between_classes()[1] ** 2))
 
-    def require_measurable(self, *, every_column: bool) -> None:
-        """Refuse data that varies by too little for its squares to exist, which would pass for constant."""
-        vanished = self.overall_variance() < _SMALLEST_VARIANCE
+    def require_measurable(self, *, every_column: bool) -> Floats:
+        """The overall variance. Refuse data that varies by too little for its squares to exist, as if constant."""
+        overall = self.overall_variance()
+        vanished = overall < _SMALLEST_VARIANCE
         if vanished.any() and (every_column or vanished.all()):
             vanished &= self.offset.any(axis=0) | self.between_classes()[1].any(axis=0)
             if vanished.any():
@@ -121,6 +130,7 @@ class Moments:
                     "so its variance underflows float64. "
                     "Multiply it by a constant."
                 )
+        return overall
 
 
 def _representable(variance: Floats) -> Array:

@@ -3,6 +3,7 @@
 Forming Σ squares the condition number. A root keeps the data's own, and stays small for wide data.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,40 +27,35 @@ def add_roots(*roots: Floats) -> Floats:
     return _triangle(rows) if len(rows) > rows.shape[1] else rows
 
 
-def _correlations(covariance: Floats) -> tuple[Floats, Floats]:
-    """The correlations of the columns that vary, and all the standard deviations."""
-    deviation = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    if not deviation.all():
-        covariance = covariance[np.ix_(deviation > 0, deviation > 0)]
-    scale = 1 / deviation[deviation > 0]
-    return covariance * scale * scale[:, None], deviation
+def _to_correlations(covariances: Floats) -> Floats:
+    """Scale a stack of matrices in place, and return the standard deviations. A constant column gets only a 1."""
+    diagonals = np.einsum("kii->ki", covariances)
+    deviations = np.sqrt(np.maximum(diagonals, 0))
+    scale = 1 / np.where(deviations > 0, deviations, np.inf)
+    covariances *= scale[:, None]
+    covariances *= scale[:, :, None]
+    diagonals[deviations == 0] = 1
+    return deviations
 
 
-def _in_units(root: Floats, deviation: Floats) -> Floats:
-    if deviation.all():
-        return root * deviation
-    full = np.zeros((len(root), len(deviation)))
-    full[:, deviation > 0] = root * deviation[deviation > 0]
-    return full
-
-
-def trusted_root(covariance: Floats) -> Floats | None:
-    """The Cholesky root from a matrix's lower triangle, or None if rounding may have harmed the matrix."""
-    correlation, deviation = _correlations(covariance)
-    if not len(correlation):
-        return _in_units(correlation, deviation)
-    root, failed = lapack.dpotrf(correlation.T, overwrite_a=True)
-    if failed or lapack.dpocon(root, 1.0)[0] < _TRUSTED_RCOND:
-        return None
-    return _in_units(root, deviation)
+def trusted_roots(covariances: Floats) -> list[Floats | None]:
+    """The Cholesky root from each lower triangle, or None where rounding may have harmed it. Overwrites them."""
+    deviations, roots = _to_correlations(covariances), []
+    for correlation, deviation, all_vary in zip(covariances, deviations, deviations.all(axis=1), strict=True):
+        root, failed = lapack.dpotrf(correlation.T)
+        is_trusted = not failed and lapack.dpocon(root, 1.0)[0] >= _TRUSTED_RCOND
+        roots.append((root if all_vary else root[deviation > 0]) * deviation if is_trusted else None)
+    return roots
 
 
 def root_of(covariance: Floats, name: str) -> Floats:
     """The root of a matrix that a user supplied. Directions lost in its rounding are dropped."""
     if not np.isfinite(covariance).all() or (covariance.diagonal() < 0).any():
         raise ValueError(f"{name} must be finite, with no negative variance.")
-    correlation, deviation = _correlations(covariance)
-    values, vectors = eigh(correlation) if len(correlation) else (np.empty(0), correlation)
+    correlation = covariance.copy()
+    deviation = _to_correlations(correlation[None])[0]
+    correlation[deviation == 0] = 0
+    values, vectors = eigh(correlation)
     if (
         not np.allclose(correlation, correlation.T, atol=1e-6)
         or (values < -1e-6).any()
@@ -67,11 +63,11 @@ def root_of(covariance: Floats, name: str) -> Floats:
     ):
         raise ValueError(f"{name} must be symmetric and positive semi-definite.")
     kept = values > 4 * len(values) * EPSILON
-    return _in_units((vectors[:, kept] * np.sqrt(values[kept])).T, deviation)
+    return (vectors[:, kept] * np.sqrt(values[kept])).T * deviation
 
 
 def column_norms(root: Floats) -> Floats:
-    return np.sqrt(np.einsum("ij,ij->j", root, root))
+    return np.sqrt(np.einsum("...ij,...ij->...j", root, root))
 
 
 class Whitening(NamedTuple):
@@ -81,6 +77,33 @@ class Whitening(NamedTuple):
     @property
     def rank(self) -> int:
         return self.matrix.shape[1]
+
+
+def _noise(scale: Floats, magnitude: Floats, precision: float) -> Floats:
+    """Each column's rounding error, in standard deviations."""
+    return 2 * precision * magnitude / scale + 64 * EPSILON * scale.shape[-1] ** 0.5
+
+
+def whitenings_of(roots: list[Floats], magnitudes: Floats, precision: float) -> Iterator[Whitening]:
+    """`whitening_of` each root. Clearly invertible triangles go all at once, since calls outweigh small matrices."""
+    is_clear = np.zeros(len(roots), bool)
+    if all(len(root) == root.shape[1] for root in roots):
+        matrices = np.array(roots)
+        scale = column_norms(matrices)
+        with np.errstate(all="ignore"):
+            log_determinants = 2 * np.log(np.abs(matrices.diagonal(0, 1, 2))).sum(axis=1)
+            is_clear = np.isfinite(log_determinants) & ~np.tril(matrices, -1).any(axis=(1, 2))
+            matrices /= scale[:, None]
+            for matrix in matrices:
+                matrix[:] = lapack.dtrtri(matrix)[0]
+            is_clear &= np.linalg.norm(matrices, axis=(1, 2)) * _noise(scale, magnitudes, precision).max(axis=1) < 1
+            matrices /= scale[:, :, None]
+    for k, root in enumerate(roots):
+        yield (
+            Whitening(matrices[k], float(log_determinants[k]))
+            if is_clear[k]
+            else whitening_of(root, magnitudes[k], precision)
+        )
 
 
 def whitening_of(root: Floats, magnitude: Floats, precision: float, tol: float = 0.0) -> Whitening:
@@ -93,7 +116,7 @@ def whitening_of(root: Floats, magnitude: Floats, precision: float, tol: float =
     live = deviation > 2 * precision * magnitude
     scale = deviation[live]
     scaled: Floats = (root if live.all() else root[:, live]) / scale
-    noise = 2 * precision * magnitude[live] / scale + 64 * EPSILON * np.sqrt(len(scale))
+    noise = _noise(scale, magnitude[live], precision)
     inverse: Floats = scaled[:0].T
     singular_values: Floats = np.zeros(0)
     if len(scaled) >= len(scale) > 0:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesfast._input.tables import Table
 from bayesfast._statistics.moments import Moments
-from bayesfast._statistics.roots import EPSILON, add_roots, trusted_root
+from bayesfast._statistics.roots import EPSILON, add_roots, trusted_roots
 from bayesfast._statistics.sample import Sample, per_weight, spread
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Codes, Floats, Positions
@@ -58,7 +58,7 @@ class Scatter:
         table, n_groups = sample.X, 1 if pooled else sample.n_classes
         is_tall = table.n_rows > n_groups * table.n_columns
         moments, covariances = Moments.with_covariances(sample, n_groups if is_tall else 0)
-        roots = [trusted_root(covariance) for covariance in covariances] or [None] * n_groups
+        roots = trusted_roots(covariances) if is_tall else [None] * n_groups
         members = []
         if any(root is None for root in roots):
             members = [sample.used_rows()] if pooled else sample.rows_by_class()

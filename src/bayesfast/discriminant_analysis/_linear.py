@@ -142,13 +142,13 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
             raise TooLittleData(
                 f"n_components cannot be larger than min(n_features, n_classes - 1), which is {most_components}."
             )
-        moments.require_measurable(every_column=True)
+        overall_variance = moments.require_measurable(every_column=True)
 
         root = self._shrunk(statistics.pooled_root(None if self.solver == "svd" else explicit))
         magnitude = np.abs(moments.mean).max(axis=0) * (1 if self.solver == "svd" or not self.shrinkage else 0)
         whitening = whitening_of(root, magnitude, statistics.precision, self.tol if self.solver == "svd" else 0)
         if not whitening.rank:
-            points = np.diag(np.sqrt(_POINT_CLASS_VARIANCE * moments.overall_variance()))
+            points = np.diag(np.sqrt(_POINT_CLASS_VARIANCE * overall_variance))
             whitening = whitening_of(points, magnitude * np.sqrt(_POINT_CLASS_VARIANCE), statistics.precision)
         attributes = known | self._solved(moments.mean, priors, whitening, known)
         if self.solver != "svd" or self.store_covariance:

@@ -13,7 +13,7 @@ from bayesfast._model.explanation import Pair, Parts, dense_parts
 from bayesfast._model.fitted import Attributes, Fitted, SingularCovariance, TooLittleData, read_only
 from bayesfast._model.gaussian import LOG_TWO_PI, parameter_array
 from bayesfast._scoring import scorers
-from bayesfast._statistics.roots import EPSILON, Whitening, root_of, whitening_of
+from bayesfast._statistics.roots import EPSILON, Whitening, root_of, whitening_of, whitenings_of
 from bayesfast._statistics.sample import Sample
 from bayesfast._statistics.scatter import Scatter
 from bayesfast._typing import Array, Codes, Data, Floats
@@ -108,16 +108,18 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier):
         if len(classes) < 2:
             raise TooLittleData("The number of classes has to be greater than one, but y has 1 class.")
         statistics.moments.require_measurable(every_column=True)
-        roots, whitenings = [], []
+        roots = [
+            blended(self._shrunk(root), self.reg_param, 1.0) if n_rows else np.eye(means.shape[1])
+            for root, n_rows in zip(statistics.roots, statistics.n_rows.tolist(), strict=True)
+        ]
+        whitenings, candidates = [], whitenings_of(roots, np.abs(means), statistics.precision)
         for k, label in enumerate(classes):
             if statistics.n_rows[k] == 1 and statistics.weight[k] < 2:
                 raise TooLittleData(
                     f"y has only 1 sample in class {label}, which gives no covariance. Add rows or drop it."
                 )
-            root = blended(self._shrunk(statistics.roots[k]), self.reg_param, 1.0)
-            roots.append(root if statistics.n_rows[k] else np.eye(means.shape[1]))
             if len(roots[k]) >= means.shape[1]:
-                whitenings.append(whitening_of(roots[k], np.abs(means[k]), statistics.precision))
+                whitenings.append(next(candidates))
             if len(whitenings) == k or whitenings[k].rank < means.shape[1]:
                 raise SingularCovariance(
                     f"The covariance matrix of class {label} is not full rank. When using `solver='{self.solver}'` "

@@ -83,10 +83,10 @@ class CategoricalNB(DiscreteNB[CategoryCounts]):
             sizes = np.maximum(sizes, least.astype(np.int64))
         column_starts(sizes, len(statistics.weight))  # refuses a model that is too large
         counts = [padded(column, size) for column, size in zip(statistics.per_column, sizes.tolist(), strict=True)]
-        smoothed = np.hstack(counts) + alpha
+        stacked = np.hstack(counts)
         starts = np.concatenate([[0], sizes.cumsum()])
-        totals = np.repeat(np.add.reduceat(smoothed, starts[:-1], axis=1), sizes, axis=1)
-        log_probabilities = np.split(log_shares(smoothed, totals), starts[1:-1], axis=1)
+        totals = np.repeat(np.add.reduceat(stacked + alpha, starts[:-1], axis=1), sizes, axis=1)
+        log_probabilities = np.split(log_shares(stacked, alpha, totals), starts[1:-1], axis=1)
         return {"category_count_": counts, "n_categories_": sizes, "feature_log_prob_": log_probabilities}
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:

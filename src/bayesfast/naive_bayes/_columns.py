@@ -152,7 +152,7 @@ def _discrete(name: Any, distribution: str, categories: Categories, alpha: float
     if not seen.any():
         return None
     return Discrete(
-        distribution, categories.values, log_shares(np.where(seen[:, None], counts, counts.sum(axis=0)) + alpha)
+        distribution, categories.values, log_shares(np.where(seen[:, None], counts, counts.sum(axis=0)), alpha)
     )
 
 

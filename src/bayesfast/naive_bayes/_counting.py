@@ -66,7 +66,7 @@ class MultinomialNB(_CountingNB):
 
     def _likelihoods(self, statistics: Counts, alpha: Floats) -> Attributes:
         """Laplace-smoothed word probabilities: (N_ij + α) / (N_i + αV)."""
-        return {"feature_count_": statistics.per_class, "feature_log_prob_": log_shares(statistics.per_class + alpha)}
+        return {"feature_count_": statistics.per_class, "feature_log_prob_": log_shares(statistics.per_class, alpha)}
 
 
 class ComplementNB(_CountingNB):
@@ -118,7 +118,7 @@ class ComplementNB(_CountingNB):
         """Weights -log θ, where θ is the smoothed word probability in all the other classes."""
         counts = statistics.per_class
         # Sum the classes before and after each one: the total minus its own count could cancel.
-        others, running = np.empty(counts.shape), np.zeros(counts.shape[1]) + alpha
+        others, running = np.empty(counts.shape), np.zeros(counts.shape[1])
         for k, own in enumerate(counts):
             others[k] = running
             running += own
@@ -126,13 +126,16 @@ class ComplementNB(_CountingNB):
         for k in reversed(range(len(counts))):
             others[k] += running
             running += counts[k]
-        weights = log_shares(others)
+        weights = log_shares(others, alpha, out=others)
         if not np.all(alpha > 0):
             # No other class has the word. The weight would be infinite, and two such words inf - inf.
             weights = np.where(np.isneginf(weights).all(axis=1, keepdims=True), -np.log(counts.shape[1]), weights)
             np.maximum(weights, np.log(np.finfo(np.float64).smallest_subnormal), out=weights)
-        totals = weights.sum(axis=1, keepdims=True) if self.norm else np.array(-1.0)
-        weights /= np.where(totals == 0, 1, totals)
+        if self.norm:
+            totals = weights.sum(axis=1, keepdims=True)
+            weights /= np.where(totals == 0, 1, totals)
+        else:
+            np.negative(weights, out=weights)
         return {"feature_count_": counts, "feature_all_": running, "feature_log_prob_": weights}
 
     def _bias(self, attributes: Attributes) -> Floats:
@@ -188,20 +191,17 @@ class BernoulliNB(_CountingNB):
 
     def _likelihoods(self, statistics: Counts, alpha: Floats) -> Attributes:
         """P(present) = (N_ij + α) / (N_i + 2α). Absence is counted directly, since 1 - P would cancel."""
-        weight = statistics.weight[:, None]
-        absent = weight - statistics.per_class
-        if absent.min() < 0:
-            if (excess := absent < -1e-9 * weight).any():
-                raise ValueError(
-                    f"Column {np.argwhere(excess)[0, 1]} of X has values above 1, which binarize=None does not allow. "
-                    "Set a threshold, such as binarize=0."
-                )
-            np.maximum(absent, 0, out=absent)
-        absent += alpha
+        counts, weight = statistics.per_class, statistics.weight
+        if (excess := counts.max(axis=1) - weight > 1e-9 * weight).any():
+            raise ValueError(
+                f"Column {np.argmax(counts[np.argmax(excess)])} of X has values above 1, "
+                "which binarize=None does not allow. Set a threshold, such as binarize=0."
+            )
+        totals = weight[:, None] + 2 * alpha
         return {
-            "feature_count_": statistics.per_class,
-            "feature_log_prob_": log_shares(statistics.per_class + alpha, weight + 2 * alpha),
-            "log_absent": log_shares(absent, weight + 2 * alpha),
+            "feature_count_": counts,
+            "feature_log_prob_": log_shares(counts, alpha, totals),
+            "log_absent": log_shares(counts, alpha, totals, taken_from=weight),
         }
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:

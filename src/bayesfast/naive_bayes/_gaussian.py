@@ -67,8 +67,7 @@ class GaussianNB(GaussianClassifier[Moments]):
             priors = read_priors(self.priors, known["classes_"], subject="Priors")
             if not np.isclose(priors.sum(), 1):
                 raise ValueError(f"The sum of the priors should be 1, not {priors.sum()}. Divide them by their sum.")
-        statistics.require_measurable(every_column=False)
-        epsilon = self.var_smoothing * statistics.overall_variance().max()
+        epsilon = self.var_smoothing * statistics.require_measurable(every_column=False).max()
         return {
             "theta_": statistics.mean,
             "var_": statistics.variance + epsilon,
@@ -86,7 +85,8 @@ class GaussianNB(GaussianClassifier[Moments]):
             )
         counted = np.ones(means.shape[1], bool)
         if purpose == "posterior":  # a column that no class tells apart could only drown out the others
-            counted = (np.ptp(means[seen], axis=0) != 0) | (np.ptp(variances[seen], axis=0) != 0)
+            first = seen.argmax()
+            counted = ((means != means[first]) | (variances != variances[first]))[seen].any(axis=0)
         bias = (
             log_priors(attributes["class_prior_"], attributes)
             - ((np.log(variances) + LOG_TWO_PI) * counted).sum(axis=1) / 2
@@ -126,15 +126,15 @@ class GaussianNB(GaussianClassifier[Moments]):
 def _normals(attributes: Attributes) -> tuple[Floats, Floats, Any]:
     """The means, the variances, and which classes have had rows."""
     means = np.asarray(attributes["theta_"], np.float64)
-    seen = np.broadcast_to(attributes.get("has_rows", True), len(means))
+    seen = np.full(len(means), attributes.get("has_rows", True))
     return means, _without_point_masses(means, np.asarray(attributes["var_"], np.float64), seen), seen
 
 
 def _without_point_masses(means: Floats, variances: Floats, seen: Any) -> Floats:
     """Replace variances of 0 by the column's rounding error, or by 1 where the column never varies."""
-    if variances.shape != means.shape or not (variances >= 0).all():
+    if variances.shape != means.shape or not (least := variances.min()) >= 0:
         raise ValueError(f"var_ must be non-negative numbers of shape {means.shape}, like theta_.")
-    if variances.min() > 1e-300:
+    if least > 1e-300:
         return variances
     spread = variances[seen].max(axis=0) + np.ptp(means[seen], axis=0) ** 2
     floor = np.where(spread > 0, np.maximum(spread * np.finfo(np.float64).eps ** 2, 1e-300), 1)
