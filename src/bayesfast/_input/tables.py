@@ -1,6 +1,8 @@
 """Numeric tables: arrays, lists, frames and sparse matrices, read in place wherever possible."""
 
 import functools
+import math
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -21,6 +23,7 @@ Result = TypeVar("Result")
 
 # Copying a frame of up to this many cells is quicker than fetching its columns one by one.
 _SMALL_FRAME = 1 << 18
+_QUICK_FRAME = 1 << 15  # cells up to which a frame tries the fast path of arrays
 _SEARCHED_CELLS = 1 << 16
 
 
@@ -43,6 +46,11 @@ class TableReader:
     def takes_plain_arrays(self) -> bool:
         """False where an array without column names deserves a warning."""
         return self.names is None
+
+    def quick_values(self, X: Data) -> Array | None:
+        """A small pandas or polars frame with the expected names as one unchecked array. None for anything else."""
+        is_quick = _library_of(X.__class__) and 0 < math.prod(X.shape) <= _QUICK_FRAME
+        return X.to_numpy() if is_quick and _column_names(X) == self.names else None
 
     def read(self, X: Data) -> "Table":
         names = _column_names(X)
@@ -70,14 +78,19 @@ def _are_strings(names: tuple[Any, ...]) -> bool:
     return set(map(type, names)) == {str}
 
 
+@functools.lru_cache(64)
+def _library_of(kind: type) -> str | None:
+    """Whose frame this is, of the two whose own calls are much quicker than narwhals'."""
+    frames = {name: getattr(sys.modules.get(name), "DataFrame", ()) for name in ("pandas", "polars")}
+    return next((name for name, frame in frames.items() if issubclass(kind, frame)), None)
+
+
 def _column_names(X: Data) -> tuple[Any, ...] | None:
     """A frame's column names, unless none of them is a string."""
     if isinstance(X, np.ndarray | list):
         return None
-    if nw.dependencies.is_pandas_dataframe(X):
-        names = X.columns.tolist()
-    elif nw.dependencies.is_polars_dataframe(X):
-        names = X.columns
+    if library := _library_of(X.__class__):
+        names = X.columns.tolist() if library == "pandas" else X.columns
     elif nw.dependencies.is_into_dataframe(X):
         names = nw.from_native(X).columns
     else:
@@ -87,14 +100,15 @@ def _column_names(X: Data) -> tuple[Any, ...] | None:
 
 def _frame_values(frame: Any) -> Array | tuple[Array, ...] | None:
     n_rows, n_columns = frame.shape
-    is_pandas, is_polars = nw.dependencies.is_pandas_dataframe(frame), nw.dependencies.is_polars_dataframe(frame)
+    is_pandas, is_polars = (_library_of(frame.__class__) == name for name in ("pandas", "polars"))
     if not n_rows or not n_columns:
         return None
     whole = n_rows * n_columns <= _SMALL_FRAME and (is_pandas or is_polars)
     if is_pandas and not whole:
         if hasattr(frame, "sparse"):
             return None
-        whole = np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1, 0].to_numpy())  # one block: no copy
+        head = frame.iloc[:1]
+        whole = np.may_share_memory(head.to_numpy(), head.to_numpy())  # one block: no copy
     if whole and batches.is_readable(values := frame.to_numpy()):
         return np.asarray(values)
     if not is_polars:  # whose columns answer the same calls sooner unwrapped

@@ -23,6 +23,23 @@ cdef inline Py_ssize_t index_at(Strided array, Py_ssize_t position) noexcept nog
     return (<const int64_t*>array.data)[position]
 
 
+cdef inline bint never_falls(const index* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int falls = 0
+    for i in range(1, count):
+        falls |= values[i] < values[i - 1]
+    return not falls
+
+
+cdef inline bint has_rising_offsets(const Rows* rows) noexcept nogil:
+    """Whether the whole of `indptr` is valid."""
+    if index_at(rows.indptr, 0) != 0 or index_at(rows.indptr, rows.stop) > rows.stored:
+        return False
+    if rows.indptr.dtype == INT32:
+        return never_falls(<const int32_t*>rows.indptr.data, rows.stop + 1)
+    return never_falls(<const int64_t*>rows.indptr.data, rows.stop + 1)
+
+
 cdef inline Py_ssize_t window_size(const Rows* rows, bint find_duplicates) noexcept nogil:
     """The doubles of scratch that `open_window` needs."""
     return sizeof(Window) // sizeof(double) + 2 + (rows.width // 64 if find_duplicates else 0)

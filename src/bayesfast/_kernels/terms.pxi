@@ -102,6 +102,43 @@ cdef inline double sparse_dot(Features features, const double* weights) noexcept
     return (totals[0] + totals[1]) + (totals[2] + totals[3])
 
 
+cdef bint add_columns(const Rows* columns, Table table, Py_ssize_t outputs, double* sums, Py_ssize_t stride) noexcept nogil:
+    """sums[row, output] += X @ table, given X's transpose as CSR. False if that is malformed.
+
+    Most columns hold a few entries or none. Marking where each begins spares a mispredicted loop for each.
+    """
+    cdef Window window
+    cdef uint32_t beginning[WINDOW]
+    cdef Py_ssize_t start, i, k, first = 0, marked = 0, column = 0
+    cdef const double* weights
+    cdef double* totals
+    if not has_rising_offsets(columns):
+        return False
+    open_window(columns, NAN, False, <double*>&window)
+    for start from 0 <= start < window.limit by WINDOW:
+        if not slide(&window, columns, start):
+            return False
+        memset(beginning, 0, sizeof(beginning))
+        while marked < columns.stop and start <= first < window.stop:
+            beginning[first - start] = marked
+            marked += 1
+            first = index_at(columns.indptr, marked)
+        for i in range(window.stop - start):
+            column = max(column, <Py_ssize_t>beginning[i])
+            weights, totals = table_from(table, column, 0).a, sums + window.columns[i] * stride
+            prefetch(sums + window.columns[i + LOOKAHEAD] * stride)
+            if outputs == 1:
+                totals[0] += window.values[i] * weights[0]
+            elif outputs < LANES:
+                for k in range(outputs):
+                    totals[k] += window.values[i] * weights[k]
+            else:
+                prefetch(sums + window.columns[i + LOOKAHEAD] * stride + outputs - 1)
+                for k from 0 <= k < outputs by LANES:
+                    v_store(totals + k, v_fma(v_set(window.values[i]), v_load(weights + k), v_load(totals + k)))
+    return True
+
+
 cdef class TermScorer(Scorer):
     """scores[k] = bias[k] + the sum over columns j of term(x[j], a[k, j], b[k, j]).
 
@@ -286,36 +323,18 @@ cdef class TermScorer(Scorer):
         if not (count and width == self.n_features and view_csr(data, indices, indptr, width, count, &columns)
                 and count * self.n_classes <= columns.stored + TILE_SIZE):
             return None
-        cdef cnp.ndarray sums = np.zeros((count, self.n_classes))
+        # Where the table's rows are padded to whole vectors, so are the sums'.
+        cdef Py_ssize_t outputs = self.table_outputs if self.table.stride < LANES else round_up(self.table_outputs, LANES)
+        cdef Py_ssize_t stride = self.first_output + outputs
+        cdef cnp.ndarray padded = np.zeros((count, stride)), sums = padded[:, :self.n_classes]
         cdef GivenScorer finisher = GivenScorer(self.n_classes)
         finisher.bias, finisher.must_be_finite = self.sparse_bias, True
         with nogil:
-            is_valid = self.add_columns(&columns, <double*>sums.data + self.first_output)
+            is_valid = add_columns(&columns, self.table, outputs, <double*>sums.data + self.first_output, stride)
         if not (is_valid and view_matrix(sums, &rows) and finisher.reads(&rows, rule)):
             return None
         out = rule.new_output(count, keep_single_precision and columns.single_precision)
         return out if finisher.score_view(&rows, rule, out, count < TILE, &bad_row) == OK else None
-
-    cdef bint add_columns(self, const Rows* columns, double* sums) noexcept nogil:
-        """sums[row, output] += X @ table, given X's transpose as CSR. False if that is malformed."""
-        cdef Window window
-        cdef Entries entries
-        cdef Py_ssize_t j, i, k, n_classes = self.n_classes, outputs = self.table_outputs
-        cdef const double* weights
-        open_window(columns, NAN, False, <double*>&window)
-        for j in range(self.n_features):
-            entries, weights = entries_of(&window, columns, j), table_from(self.table, j, 0).a
-            while next_piece(&entries, &window, columns):
-                for i in range(entries.count):
-                    prefetch(sums + entries.columns[i + LOOKAHEAD] * n_classes)
-                    if outputs == 1:
-                        sums[entries.columns[i] * n_classes] += entries.values[i] * weights[0]
-                    else:
-                        for k in range(outputs):
-                            sums[entries.columns[i] * n_classes + k] += entries.values[i] * weights[k]
-            if entries.status != OK:
-                return False
-        return True
 
     cdef void apply_vetoes(self, vec* scores, Py_ssize_t count) noexcept nogil:
         cdef Py_ssize_t k, v

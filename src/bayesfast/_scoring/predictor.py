@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
+from bayesfast._input.tables import TableReader
 from bayesfast._kernels.batches import Batch
 from bayesfast._kernels.rules import Rule
 from bayesfast._scoring.scorers import Scorer
@@ -78,9 +79,12 @@ class Predictor:
 
     def run(self, X: Data, output: Output) -> Array:
         rule, fast_path = self._rules.get(output) or self._prepare(output)
-        if fast_path is not None and (out := fast_path(X, rule, self.single_precision)) is not None:
-            return self.labels[out] if rule.chooses and self.labels.dtype.hasobject else out
-        return self.reader.read(X).through_kernel(lambda rows: self.score_rows(rows, output))
+        out = None if fast_path is None else fast_path(X, rule, self.single_precision)
+        if out is None and isinstance(self.reader, TableReader) and (values := self.reader.quick_values(X)) is not None:
+            out = self.scorer.score_plain(values, rule, self.single_precision)
+        if out is None:
+            return self.reader.read(X).through_kernel(lambda rows: self.score_rows(rows, output))
+        return self.labels[out] if rule.chooses and self.labels.dtype.hasobject else out
 
     def score_rows(self, rows: Input, output: Output) -> Array:
         rule = (self._rules.get(output) or self._prepare(output))[0]

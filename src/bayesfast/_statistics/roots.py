@@ -129,10 +129,10 @@ def whitening_of(root: Floats, magnitude: Floats, precision: float, tol: float =
     with np.errstate(over="ignore", invalid="ignore"):
         is_clear = inverse.size and np.linalg.norm(inverse) * max(tol, noise.max()) < 1
     if scaled.size and not is_clear:
-        _, values, directions = svd(scaled, full_matrices=False, check_finite=False)
-        kept = values > np.maximum(tol, column_norms((directions * noise).T))
+        directions, values, _ = svd(scaled.T, full_matrices=False, check_finite=False)  # LAPACK prefers tall to wide
+        kept = values > np.maximum(tol, column_norms(directions * noise[:, None]))
         if not (kept.all() and inverse.size):
-            inverse, singular_values = directions[kept].T / values[kept], values[kept]
+            inverse, singular_values = directions[:, kept] / values[kept], values[kept]
     matrix = np.zeros((len(deviation), inverse.shape[1]))
     matrix[live] = inverse / scale[:, None]
     return Whitening(matrix, 2 * float(np.log(singular_values).sum() + np.log(scale).sum()))
