@@ -124,13 +124,16 @@ cdef struct Features:  # the features of one row that add to its scores
 
 
 cdef inline void add_feature(
-    Term term, int vectors, bint listed, Features features, Py_ssize_t i, Table table, vec* totals
+    Term term, int lanes, bint listed, Features features, Py_ssize_t i, Table table, vec* totals
 ) noexcept nogil:
     cdef vec a, b, zero = v_set(0.0), x = zero if term == ENTRY else v_set(features.values[i])
     cdef int v
     table = table_from(table, features.numbers[i * features.step] if listed else i, 0)
-    for v in range(vectors):
-        a, b = v_load(table.a + v * LANES), v_load(table.b + v * LANES)
+    for v in range((lanes + LANES - 1) // LANES):
+        if lanes < LANES:  # a whole vector would often reach into another cache line
+            a, b = v_load_half(table.a), v_load_half(table.b)
+        else:
+            a, b = v_load(table.a + v * LANES), v_load(table.b + v * LANES)
         if listed and term in (SQUARE, DISTANCE):
             # The bias of a sparse row already holds each column's term at x = 0.
             totals[v] = v_add(totals[v], v_sub(add_term(term, x, a, b, zero), add_term(term, zero, a, b, zero)))
@@ -139,7 +142,7 @@ cdef inline void add_feature(
 
 
 cdef inline void row_block(
-    Term term, int vectors, bint listed, Py_ssize_t lookahead, Features features, Table table, bint fresh, double* out
+    Term term, int lanes, bint listed, Py_ssize_t lookahead, Features features, Table table, bint fresh, double* out
 ) noexcept nogil:
     """out[k] += the sum over a row's features of term(x, table[feature, k]), vectorised across outputs.
 
@@ -149,7 +152,7 @@ cdef inline void row_block(
     cdef vec even[ROW_VECTORS]
     cdef vec odd[ROW_VECTORS]
     cdef Py_ssize_t i
-    cdef int v
+    cdef int v, vectors = (lanes + LANES - 1) // LANES
     for v in range(vectors):
         even[v] = v_set(0.0) if fresh else v_load(out + v * LANES)
         odd[v] = v_set(0.0)
@@ -161,10 +164,10 @@ cdef inline void row_block(
         if features.input != NULL:
             read_ahead(features.input, 1)
             read_ahead(features.input + 1, 1)
-        add_feature(term, vectors, listed, features, i, table, even)
-        add_feature(term, vectors, listed, features, i + 1, table, &odd[0] if listed else &even[0])
+        add_feature(term, lanes, listed, features, i, table, even)
+        add_feature(term, lanes, listed, features, i + 1, table, &odd[0] if listed else &even[0])
     if features.count & 1:
-        add_feature(term, vectors, listed, features, features.count - 1, table, even)
+        add_feature(term, lanes, listed, features, features.count - 1, table, even)
     for v in range(vectors):
         v_store(out + v * LANES, v_add(even[v], odd[v]) if listed else even[v])
 
@@ -175,19 +178,21 @@ cdef inline void add_row(
 ) noexcept nogil:
     """Row blocks over all the outputs."""
     while outputs > (ROW_VECTORS - 1) * LANES:
-        row_block(term, ROW_VECTORS, listed, lookahead, features, table, fresh, out)
+        row_block(term, ROW_VECTORS * LANES, listed, lookahead, features, table, fresh, out)
         table = table_from(table, 0, ROW_VECTORS * LANES)
         out += ROW_VECTORS * LANES
         outputs -= ROW_VECTORS * LANES
     if outputs <= 0:
         return
-    if outputs <= LANES:
-        row_block(term, 1, listed, lookahead, features, table, fresh, out)
+    if listed and 2 * outputs <= LANES:
+        row_block(term, LANES // 2, listed, lookahead, features, table, fresh, out)
+    elif outputs <= LANES:
+        row_block(term, LANES, listed, lookahead, features, table, fresh, out)
     elif outputs <= 2 * LANES:
-        row_block(term, 2, listed, lookahead, features, table, fresh, out)
+        row_block(term, 2 * LANES, listed, lookahead, features, table, fresh, out)
     elif outputs <= 3 * LANES:
-        row_block(term, 3, listed, lookahead, features, table, fresh, out)
+        row_block(term, 3 * LANES, listed, lookahead, features, table, fresh, out)
     elif outputs <= 4 * LANES:
-        row_block(term, 4, listed, lookahead, features, table, fresh, out)
+        row_block(term, 4 * LANES, listed, lookahead, features, table, fresh, out)
     else:
-        row_block(term, 5, listed, lookahead, features, table, fresh, out)
+        row_block(term, 5 * LANES, listed, lookahead, features, table, fresh, out)

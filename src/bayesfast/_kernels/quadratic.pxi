@@ -91,7 +91,7 @@ cdef class QuadraticScorer(Scorer):
         for j in range(self.n_features):
             centred[j] = tile[j * TILE] - self.means[k * self.n_features + j]
         for start from 0 <= start < self.n_features by PANEL:
-            row_block(PRODUCT, (PANEL + LANES - 1) // LANES, False, 0, Features(self.depth(start), centred, NULL, 0, NULL),
+            row_block(PRODUCT, round_up(PANEL, LANES), False, 0, Features(self.depth(start), centred, NULL, 0, NULL),
                       Table(panel, panel, PANEL), True, whitened)
             for j in range(PANEL):
                 total = v_fma(v_set(whitened[j]), v_set(whitened[j]), total)

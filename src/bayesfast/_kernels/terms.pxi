@@ -87,18 +87,27 @@ cdef void add_dense_row(Term term, Features features, Table table, Py_ssize_t ou
         add_row(DISTANCE, False, 0, features, table, outputs, fresh, out)
 
 
+cdef inline double zero_unless(bint wanted, const double* value) noexcept nogil:
+    cdef uint64_t bits
+    cdef double result
+    memcpy(&bits, value, 8)
+    bits &= -<uint64_t>wanted
+    memcpy(&result, &bits, 8)
+    return result
+
+
 cdef inline double sparse_dot(Features features, const double* weights) noexcept nogil:
     """The row block for one output, which would leave all lanes but one idle."""
     cdef double totals[4]
-    cdef Py_ssize_t i, u
+    cdef Py_ssize_t i, u, whole = features.count & ~3
     totals[0] = totals[1] = totals[2] = totals[3] = 0
-    for i in range(0, features.count - 3, 4):
+    for i in range(0, whole, 4):
         prefetch(features.input[0].at + 2 * i * (features.input[0].step >> 2))
         prefetch(features.input[1].at + 2 * i * (features.input[1].step >> 2))
         for u in range(4):
             totals[u] += features.values[i + u] * weights[features.numbers[i + u]]
-    for i in range(features.count & ~3, features.count):
-        totals[0] += features.values[i] * weights[features.numbers[i]]
+    for u in range(3):  # a loop over just the rest would be mispredicted in most rows
+        totals[u] += zero_unless(whole + u < features.count, features.values + whole + u) * weights[features.numbers[whole + u]]
     return (totals[0] + totals[1]) + (totals[2] + totals[3])
 
 

@@ -76,8 +76,10 @@ PRIMITIVE void v_transpose(vec *rows) {
 
 #if LANES == 8 && defined(__AVX512F__)
 #define X86(name) _mm512_##name##_pd
+#define LOAD_HALF(from) _mm512_zextpd256_pd512(_mm256_loadu_pd(from))
 #elif LANES == 4 && defined(__FMA__)
 #define X86(name) _mm256_##name##_pd
+#define LOAD_HALF(from) _mm256_zextpd128_pd256(_mm_loadu_pd(from))
 #endif
 
 #else /* Plain structs, for compilers without vector extensions. */
@@ -116,14 +118,16 @@ PRIMITIVE vec v_load(const double *from) { vec r; memcpy(&r, from, sizeof r); re
 PRIMITIVE void v_store(double *to, vec a) { memcpy(to, &a, sizeof a); }
 
 /* v_max gives b where either is NaN. The intrinsic fma keeps the compiler from fusing one class's
-   sum and not another's, which would break exact ties. */
+   sum and not another's, which would break exact ties. v_load_half promises only the lower lanes. */
 #if defined(X86)
 #include <immintrin.h>
 PRIMITIVE vec v_fma(vec a, vec b, vec c) { return X86(fmadd)(a, b, c); }
 PRIMITIVE vec v_max(vec a, vec b) { return X86(max)(a, b); }
+PRIMITIVE vec v_load_half(const double *from) { return LOAD_HALF(from); }
 #else
 PRIMITIVE vec v_fma(vec a, vec b, vec c) { return v_add(v_mul(a, b), c); }
 PRIMITIVE vec v_max(vec a, vec b) { return v_if_greater(a, b, a, b); }
+#define v_load_half v_load
 #endif
 
 /* Sixteen bytes through a table of three rows indexed by their low four bits: a byte that equals its

@@ -14,6 +14,7 @@ cdef extern from "vector.h" nogil:
 
     vec v_set(double x)
     vec v_load(const double* source)
+    vec v_load_half(const double* source)
     void v_store(double* target, vec a)
     vec v_add(vec a, vec b)
     vec v_sub(vec a, vec b)
