@@ -47,9 +47,9 @@ class Result(NamedTuple):
 
 def hardware(threads: int) -> tuple[float, float]:
     """Bytes a second read from memory, and floating-point operations a second in a large matrix product."""
-    parts, square = np.ones((threads, 40_000_000 // threads)), np.ones((1500, 1500))
-    read, multiply = best_times(lambda: map_all(np.max, list(parts)), lambda: square @ square.copy(), rounds=4)
-    return parts.nbytes / read, 2 * len(square) ** 3 / multiply
+    parts, (left, right, product) = np.ones((threads, 40_000_000 // threads)), np.ones((3, 1536, 1536))
+    read, multiply = best_times(lambda: map_all(np.max, list(parts)), lambda: np.matmul(left, right, product), rounds=4)
+    return parts.nbytes / read, 2 * len(left) ** 3 / multiply
 
 
 def measure(cell: Cell, threads: int, bandwidth: float, peak: float) -> Result:

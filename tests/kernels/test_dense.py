@@ -148,12 +148,26 @@ def test_integers_beyond_32_bits_load_exactly():
 
 
 @pytest.mark.parametrize("make", [diagonal, linear, quadratic])
-def test_a_row_gives_the_same_bits_alone_and_in_any_batch(make):
+@pytest.mark.parametrize("classes", [2, 3, 4, 6, 8, 11, 20])
+def test_a_row_gives_the_same_bits_alone_and_in_any_batch(make, classes):
     rng = np.random.default_rng(0)
-    model, X = make(rng, 70, 11)[0], rng.normal(size=(100, 70))
-    whole = model.predict_log_proba(X)
-    assert np.array_equal(whole, np.vstack([model.predict_log_proba(row[None]) for row in X]))
-    assert np.array_equal(whole, model.predict_log_proba(pd.DataFrame(X)))
+    model, X = make(rng, 70, classes)[0], rng.normal(size=(100, 70)).astype(np.float32).astype(float)
+    for method in (model.predict_proba, model.predict_log_proba):
+        whole = method(X)
+        for rows in (1, 4, 7, 13):
+            assert np.array_equal(whole, np.vstack([method(X[row : row + rows]) for row in range(0, 100, rows)]))
+        for form in (pd.DataFrame, np.asfortranarray, np.float32, LAYOUTS["window"]):
+            assert np.array_equal(whole, method(form(X)))
+
+
+@pytest.mark.parametrize("make", [diagonal, linear, quadratic])
+@pytest.mark.parametrize(("rows", "bad"), [(5, 4), (7, 1), (100, 1), (100, 99)])
+def test_a_bad_value_is_not_blamed_on_the_row_before(make, rows, bad):
+    model, X = make(np.random.default_rng(0), 17, 2)[0], np.ones((rows, 17))
+    X[bad, 0] = np.nan
+    with pytest.raises(ValueError, match=f"NaN in row {bad}, column 0"):
+        model.predict(X)
+    assert len(model.predict(X[:bad])) == bad
 
 
 def test_an_empty_batch_writes_nothing():
@@ -198,3 +212,13 @@ def test_fitted_sums_equal_numpy(rows, columns, classes, weighted, order):
         close(multinomial.feature_count_[k], own_weights @ own, 1e-11)
         if has_covariances:
             close(quadratic.covariance_[k], (covariance + np.eye(columns)) / 2, 1e-13)
+
+
+@pytest.mark.parametrize("alpha", [0.0, 0.3, np.linspace(0.1, 2, 3000)])
+def test_smoothed_logarithms_are_right_for_repeated_and_distinct_counts(alpha):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 3, (6, 3000)) * np.where(np.arange(3000) % 2, 1, rng.random((6, 3000))), np.arange(6) % 2
+    smoothed = np.array([X[y == k].sum(axis=0) for k in (0, 1)]) + alpha
+    close(
+        np.exp(bf.MultinomialNB(alpha=alpha).fit(X, y).feature_log_prob_), smoothed / smoothed.sum(1)[:, None], 0, 1e-13
+    )

@@ -46,3 +46,27 @@ def test_areas_equal_their_definitions(rows, unit):
     close(metrics.roc_auc_score(y, scores, sample_weight=scaled), auc_exact(y, scores, weights), 1e-10)
     close(metrics.average_precision_score(y, scores, sample_weight=scaled), ap_exact(y, scores, weights), 1e-10)
     close(metrics.roc_auc_score(y, scores), auc_exact(y, scores), 1e-14)
+
+
+@given(st.integers(2, 400), st.integers(1, 1000), st.floats(0.02, 0.98), st.sampled_from("dfl"))
+def test_every_pair_is_counted_once_however_ties_fall(n, kinds, share, dtype):
+    rng = np.random.default_rng(n)
+    y, scores = np.append([True, False], rng.random(n - 2) < share), rng.integers(0, kinds, n).astype(dtype)
+    expected = (np.sign(scores[y][:, None] - scores[~y]).mean(dtype=float) + 1) / 2
+    close(metrics.roc_auc_score(y, scores), expected, 1e-15)
+    assert metrics.roc_auc_score(y, scores) == metrics.roc_auc_score(y.tolist(), scores.tolist())
+
+
+@pytest.mark.parametrize("weights", [None, np.ones(40), np.arange(40.0) % 7])
+@pytest.mark.parametrize("nan", [np.nan, -np.nan])
+@pytest.mark.parametrize("row", [0, 7, 39])
+def test_nan_in_either_half_is_located(row, nan, weights):
+    scores = np.linspace(-1, 1, 40)
+    scores[[1, 2, row]] = np.inf, -np.inf, nan
+    with pytest.raises(ValueError, match=f"NaN in row {row},"):
+        metrics.roc_auc_score(np.arange(40) % 2, scores, sample_weight=weights)
+
+
+def test_a_class_whose_rows_weigh_nothing_is_missing():
+    with pytest.warns(UserWarning, match="Only one class"):
+        assert np.isnan(metrics.roc_auc_score(np.array([0, 1, 0]), np.arange(3.0), sample_weight=np.array([1.0, 0, 1])))

@@ -60,6 +60,32 @@ def test_a_bad_value_in_a_csc_matrix_is_located(value):
         model.predict_proba(sp.csc_array(X))
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_row_does_not_see_the_entries_after_it(classes):
+    rng = np.random.default_rng(0)
+    X = documents(rng, 90, 50, 9, np.float64)
+    model = bf.MultinomialNB().fit(X, np.arange(90) % classes)
+    assert np.array_equal(
+        model.predict_proba(X), np.vstack([model.predict_proba(X[row : row + 1]) for row in range(90)])
+    )
+    for row in np.flatnonzero(np.diff(X.indptr))[:20]:
+        spoilt = X.copy()
+        spoilt.data[X.indptr[row]] = np.inf
+        with pytest.raises(ValueError, match=f"infinity in row {row},"):
+            model.predict(spoilt)
+
+
+@given(
+    st.lists(st.sampled_from([0, 0, 0, 1, 2, 510, 511, 512, 1100]), min_size=1, max_size=12),
+    st.sampled_from([2, 3, 10]),
+)
+def test_csc_columns_of_any_length_are_added_up(lengths, classes):
+    rng, indptr = np.random.default_rng(0), np.cumsum([0, *lengths])
+    X = sp.csc_array((rng.random(indptr[-1]), rng.integers(0, 40, indptr[-1]), indptr), shape=(40, len(lengths)))
+    model = bf.MultinomialNB().fit(rng.random((classes, len(lengths))), np.arange(classes))
+    close(model.predict_proba(X), model.predict_proba(X.toarray()))
+
+
 @pytest.mark.parametrize("kind", [bf.NearestCentroid, lambda: bf.NearestCentroid("manhattan"), LDA])
 def test_distance_models_score_sparse_rows_like_dense_ones(kind):
     rng = np.random.default_rng(0)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import bayesfast as bf
@@ -71,3 +72,19 @@ def test_a_memory_mapped_model_scores_from_threads(name, tmp_path):
     with ThreadPoolExecutor(2) as pool:
         parts = list(pool.map(joblib.load(tmp_path / "m", mmap_mode="r").predict_proba, np.split(X, 6)))
     close(np.vstack(parts), m.predict_proba(X))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("rows", [1, 50, 20_000])
+def test_frames_of_any_size_are_checked_alike(library, rows):
+    X = np.random.default_rng(0).normal(size=(20_000, 3)).round(2)
+    columns, y = dict(zip("abc", X.T, strict=True)), (X[:, 0] > 0).astype(int)
+    frame = library.DataFrame(columns)
+    model = bf.GaussianNB().fit(frame, y)
+    close(model.predict_proba(frame[:rows]), bf.GaussianNB().fit(X, y).predict_proba(X[:rows]))
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame[["b", "a", "c"]][:rows])
+    with pytest.raises(ValueError, match="NaN in row 0, column 'b'"):
+        model.predict(library.DataFrame(columns | {"b": np.full(len(X), np.nan)})[:rows])
+    with pytest.warns(UserWarning, match="fitted without feature names"):
+        bf.GaussianNB().fit(X, y).predict(frame[:rows])

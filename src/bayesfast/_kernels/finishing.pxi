@@ -2,26 +2,30 @@
 # Every loop runs across rows, over the `vectors` vectors that hold the tile's rows.
 
 
-cdef Py_ssize_t add_bias(
+cdef inline Py_ssize_t add_bias(
     vec* scores, Py_ssize_t n_classes, const double* bias, bint must_be_finite, Py_ssize_t count, vec* top
 ) noexcept nogil:
     """Add the bias and find each row's top score. Return the first row that has none, or -1.
 
     This is the check on the input too: NaN or infinity in a row leaves no finite top score.
     """
-    cdef vec score, best, total
-    cdef Py_ssize_t k, v, r
+    cdef vec score, offset, zero = v_set(0.0), all_faults = zero
+    cdef vec best[VECTORS]
+    cdef Py_ssize_t k, v, r, vectors = (count + LANES - 1) // LANES
     cdef double lanes[LANES]
-    cdef vec all_faults = v_set(0.0)
-    for v in range((count + LANES - 1) // LANES):
-        best, total = v_set(-INFINITY), v_set(0.0)
-        for k in range(n_classes):
+    cdef vec faults[VECTORS]
+    for v in range(vectors):
+        best[v], faults[v] = v_set(-INFINITY), zero
+    for k in range(n_classes):
+        offset = v_set(bias[k])
+        for v in range(vectors):
             score = scores[k * VECTORS + v]
-            score = v_add(v_nan_unless_finite(score) if must_be_finite else score, v_set(bias[k]))
+            score = v_add(v_nan_unless_finite(score) if must_be_finite else score, offset)
             scores[k * VECTORS + v] = score
-            best, total = v_max(score, best), v_add(score, total)
-        top[v] = v_if_equal(total, total, best, total)  # the maximum can lose a NaN, but the sum cannot
-        all_faults = v_fma(top[v], v_set(0.0), all_faults)
+            best[v], faults[v] = v_max(score, best[v]), v_add(score, faults[v])
+    for v in range(vectors):
+        top[v] = v_if_equal(faults[v], faults[v], best[v], v_set(NAN))  # the maximum can lose a NaN, but the sum cannot
+        all_faults = v_fma(top[v], zero, all_faults)
     v_store(lanes, all_faults)
     for v in range(LANES):
         if lanes[v] != 0:
@@ -43,45 +47,59 @@ cdef void rescale(vec* scores, Py_ssize_t n_classes, const double* step, Py_ssiz
         top[v] = best
 
 
-cdef void softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top) noexcept nogil:
+cdef inline void to_odds(const vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top, vec* odds) noexcept nogil:
+    """Against each row's top class."""
+    cdef Py_ssize_t k, v
+    for k in range(n_classes):
+        for v in range(vectors):
+            odds[k * VECTORS + v] = v_sub(scores[k * VECTORS + v], top[v])
+        if vectors == VECTORS:
+            exp_each(odds + k * VECTORS, VECTORS, 1)
+    for v in range(vectors if vectors < VECTORS else 0):
+        exp_each(odds + v, n_classes, VECTORS)
+
+
+cdef inline void softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top) noexcept nogil:
     cdef vec totals[VECTORS]
-    cdef vec odds, larger, smaller, one = v_set(1.0)
+    cdef vec larger, smaller, one = v_set(1.0)
     cdef Py_ssize_t k, v
     if n_classes == 2:  # one exp is enough
         for v in range(vectors):
-            totals[v] = v_exp(v_sub(v_set(0.0), v_abs(v_sub(scores[VECTORS + v], scores[v]))))
+            totals[v] = v_sub(v_set(0.0), v_abs(v_sub(scores[VECTORS + v], scores[v])))
+        exp_each(totals, vectors, 1)
         for v in range(vectors):
             larger = v_div(one, v_add(one, totals[v]))
             smaller = v_mul(totals[v], larger)
             scores[VECTORS + v] = v_if_equal(scores[v], top[v], smaller, larger)
             scores[v] = v_if_equal(scores[v], top[v], larger, smaller)
         return
+    to_odds(scores, n_classes, vectors, top, scores)
     for v in range(vectors):
         totals[v] = v_set(0.0)
     for k in range(n_classes):
         for v in range(vectors):
-            odds = v_exp(v_sub(scores[k * VECTORS + v], top[v]))
-            scores[k * VECTORS + v] = odds
-            totals[v] = v_add(totals[v], odds)
+            totals[v] = v_add(totals[v], scores[k * VECTORS + v])
     for v in range(vectors):
-        larger = v_div(one, totals[v])
-        for k in range(n_classes):
-            scores[k * VECTORS + v] = v_mul(scores[k * VECTORS + v], larger)
+        totals[v] = v_div(one, totals[v])
+    for k in range(n_classes):
+        for v in range(vectors):
+            scores[k * VECTORS + v] = v_mul(scores[k * VECTORS + v], totals[v])
 
 
-cdef void log_softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top) noexcept nogil:
+cdef inline void log_softmax(vec* scores, Py_ssize_t n_classes, Py_ssize_t vectors, const vec* top, vec* odds) noexcept nogil:
     """Sum the odds of the other classes apart from the winner's 1, so that log P = -1e-30 is not lost."""
     cdef vec others[VECTORS]
     cdef vec ties[VECTORS]
     cdef vec gap, zero = v_set(0.0)
     cdef Py_ssize_t k, v
+    to_odds(scores, n_classes, vectors, top, odds)
     for v in range(vectors):
         others[v], ties[v] = zero, v_set(-1.0)
     for k in range(n_classes):
         for v in range(vectors):
             gap = v_sub(scores[k * VECTORS + v], top[v])
             scores[k * VECTORS + v] = gap
-            others[v] = v_add(others[v], v_if_equal(gap, zero, zero, v_exp(gap)))
+            others[v] = v_add(others[v], v_if_equal(gap, zero, zero, odds[k * VECTORS + v]))
             ties[v] = v_add(ties[v], v_if_equal(gap, zero, v_set(1.0), zero))
     for v in range(vectors):
         others[v] = v_log1p(v_add(others[v], ties[v]))
@@ -110,30 +128,33 @@ cdef inline void write_choices(
 ) noexcept nogil:
     """Write the label of each row's greatest or least value; ties go to the first."""
     cdef vec chosen[VECTORS]
-    cdef vec best, value, choice
-    cdef Py_ssize_t k, v, r, word, size = plan.label_size
+    cdef vec best[VECTORS]
+    cdef vec value, zero = v_set(0.0)
+    cdef int32_t choices[TILE]
+    cdef Py_ssize_t k, v, r, word, size = plan.label_size, vectors = (count + LANES - 1) // LANES
     cdef const char* labels = plan.labels
-    for v in range((count + LANES - 1) // LANES):
-        best, choice = v_set(-INFINITY), v_set(0.0)
-        for k in range(n_choices):
-            value = v_sub(v_set(0.0), values[k * VECTORS + v]) if least else values[k * VECTORS + v]
-            choice = v_if_greater(value, best, v_set(k), choice)
-            best = v_max(value, best)
-        chosen[v] = choice
-    cdef const double* choices = <const double*>chosen
+    for v in range(vectors):
+        best[v], chosen[v] = v_sub(zero, values[v]) if least else values[v], zero
+    for k in range(1, n_choices):
+        for v in range(vectors):
+            value = v_sub(zero, values[k * VECTORS + v]) if least else values[k * VECTORS + v]
+            chosen[v] = v_max(v_if_greater(value, best[v], v_set(k), zero), chosen[v])
+            best[v] = v_max(value, best[v])
+    for r in range(count):
+        choices[r] = <int32_t>(<const double*>chosen)[r]
     # Fixed sizes compile to plain moves, where a memcpy of any size would be a call for each row.
     if size % 8 == 0:
         for word in range(0, size, 8):
             for r in range(count):
-                memcpy(out + r * size + word, labels + <Py_ssize_t>choices[r] * size + word, 8)
+                memcpy(out + r * size + word, labels + choices[r] * size + word, 8)
     elif size % 4 == 0:
         for word in range(0, size, 4):
             for r in range(count):
-                memcpy(out + r * size + word, labels + <Py_ssize_t>choices[r] * size + word, 4)
+                memcpy(out + r * size + word, labels + choices[r] * size + word, 4)
     else:
         for word in range(size):
             for r in range(count):
-                out[r * size + word] = labels[<Py_ssize_t>choices[r] * size + word]
+                out[r * size + word] = labels[choices[r] * size + word]
 
 
 cdef struct Target:  # where a tile's output goes
@@ -163,22 +184,28 @@ cdef inline Py_ssize_t finishing_size(const Plan* plan) noexcept nogil:
     return TILE * (plan.n_actions + max(plan.n_actions, plan.n_classes) + 2 * LINE)
 
 
-cdef inline void finish(
-    const Plan* plan, vec* scores, vec* top, Py_ssize_t row, Py_ssize_t count, Target target, double* scratch
+cdef inline Py_ssize_t finish(
+    const Plan* plan, vec* scores, const double* bias, bint must_be_finite, Py_ssize_t row, Py_ssize_t count, Target target,
+    double* scratch,
 ) noexcept nogil:
+    """Write the tile's output and return -1, or return the first row that has no scores."""
+    cdef vec top[VECTORS]
     cdef Py_ssize_t i, n_classes = plan.n_classes, vectors = (count + LANES - 1) // LANES
+    cdef Py_ssize_t fault = add_bias(scores, n_classes, bias, must_be_finite, count, top)
+    if fault >= 0:
+        return fault
     for i in range(plan.n_rescalings):
         rescale(scores, n_classes, plan.rescalings + i * (n_classes + 2), vectors, top)
     if plan.output == LIKELIEST:
         write_choices(plan, scores, n_classes, False, count, target.data)
-        return
+        return -1
     cdef Py_ssize_t width = n_classes
     if plan.output == LOG_ODDS:
         width = 1
         for i in range(vectors):
             scores[i] = v_sub(scores[VECTORS + i], scores[i])
     elif plan.output == LOG_PROBA:
-        log_softmax(scores, n_classes, vectors, top)
+        log_softmax(scores, n_classes, vectors, top, <vec*>scratch)
     elif plan.output != SCORES:
         softmax(scores, n_classes, vectors, top)
     if plan.n_actions:
@@ -189,3 +216,4 @@ cdef inline void finish(
         write_choices(plan, scores, width, True, count, target.data)
     else:
         write_values(scores, width, count, target, scratch)
+    return -1

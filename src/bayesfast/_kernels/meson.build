@@ -7,8 +7,7 @@ cython_args = [
   '-X', get_option('boundscheck') ? 'boundscheck=True' : 'boundscheck=False',
 ]
 c_args = ['-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION'] + cc.get_supported_arguments(
-  '-ffp-contract=fast', '-fno-math-errno', '-fno-strict-aliasing', '-mstringop-strategy=libcall',
-  '-Wno-psabi', '-Wno-unused-function',
+  '-ffp-contract=fast', '-fno-math-errno', '-fno-strict-aliasing', '-Wno-psabi', '-Wno-unused-function',
 )
 
 isas = {'baseline': []}

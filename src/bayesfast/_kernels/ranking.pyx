@@ -35,138 +35,7 @@ cdef inline cnp.ndarray new_array(cnp.npy_intp count, int type_number):
     return cnp.PyArray_EMPTY(1, &count, type_number, False)
 
 
-cdef Py_ssize_t split_into(score* out, Strided values, const int32_t* codes, Py_ssize_t count, int32_t positive) noexcept nogil:
-    cdef Py_ssize_t i, front = 0, back = count - 1
-    cdef bint is_positive
-    for i in range(count):
-        # Writing to both ends avoids a branch that random labels would mispredict.
-        is_positive = codes[i] == positive
-        memcpy(out + front, values.data + i * values.stride, sizeof(score))
-        memcpy(out + back, values.data + i * values.stride, sizeof(score))
-        front += not is_positive
-        back -= is_positive
-    return front
-
-
-def split(cnp.ndarray values not None, cnp.ndarray codes not None, int32_t positive):
-    """(the negatives' values, the positives'), as two parts of a new array."""
-    cdef DType dtype = score_type(values)
-    cdef Py_ssize_t front, count = values.shape[0]
-    cdef const int32_t* labels = <const int32_t*>checked_data(codes, INT32, count, False)
-    cdef Strided source = strided(values)
-    cdef cnp.ndarray out = new_array(count, cnp.PyArray_TYPE(values))
-    with nogil:
-        if dtype == FLOAT32:
-            front = split_into(<float*>out.data, source, labels, count, positive)
-        else:
-            front = split_into(<int64_t*>out.data, source, labels, count, positive)
-    return out[:front], out[front:]
-
-
-cdef inline uint64_t ordered_bits(score value) noexcept nogil:
-    cdef double wide = <double>value
-    cdef int64_t bits
-    if score is int64_t:
-        return <uint64_t>value ^ 0x8000000000000000ULL
-    else:
-        memcpy(&bits, &wide, 8)
-        return <uint64_t>bits ^ (<uint64_t>(bits >> 63) | 0x8000000000000000ULL)
-
-
-cdef object sorted_with_order(const score* values, cnp.ndarray source):
-    cdef Py_ssize_t i, j, count = source.shape[0], budget = 2 * count
-    cdef uint64_t lowest = ~<uint64_t>0, highest = 0, position_mask = 0
-    cdef int spare = 0
-    cdef cnp.ndarray packed = new_array(count, cnp.NPY_FLOAT64), result = new_array(count, cnp.PyArray_TYPE(source))
-    cdef uint64_t* keys = <uint64_t*>packed.data
-    cdef score* ordered = <score*>result.data
-    cdef score value
-    cdef uint64_t position
-    with nogil:
-        for i in range(count):
-            lowest, highest = min(lowest, ordered_bits(values[i])), max(highest, ordered_bits(values[i]))
-        while position_mask < <uint64_t>count:
-            position_mask = 2 * position_mask + 1
-        while spare < 63 and (highest - lowest) << spare >> 63 == 0:
-            spare += 1
-        for i in range(count):
-            # The top bits 001 make a normal float64, which NumPy sorts faster than an integer.
-            keys[i] = ((ordered_bits(values[i]) - lowest) << spare >> 3 | 0x2000000000000000ULL) & ~position_mask | i
-    cnp.PyArray_Sort(packed, 0, cnp.NPY_QUICKSORT)
-    with nogil:
-        for i in range(count):
-            keys[i] &= position_mask
-            ordered[i] = values[keys[i]]
-        for i in range(1, count):
-            if ordered[i] < ordered[i - 1]:
-                value, position, j = ordered[i], keys[i], i
-                while j > 0 and value < ordered[j - 1]:
-                    ordered[j], keys[j] = ordered[j - 1], keys[j - 1]
-                    j -= 1
-                ordered[j], keys[j] = value, position
-                budget -= i - j
-                if budget < 0:
-                    break
-    order = packed.view(cnp.PyArray_DescrFromType(cnp.NPY_INT64))
-    if budget >= 0:
-        return result, order
-    mended = result.argsort()
-    return result[mended], order[mended]
-
-
-def sort_with_order(cnp.ndarray values not None):
-    """(the values in rising order, their former positions). Several times faster than `argsort`.
-
-    A key holds a value's leading bits and then its position, so that a plain vectorised sort carries the
-    positions along. An insertion sort mends what the lost bits left out of order, if that is little.
-    """
-    cdef DType dtype = score_type(values)
-    cdef const void* data = checked_data(values, dtype, 0, False)
-    if dtype == FLOAT64:
-        return sorted_with_order(<const double*>data, values)
-    return sorted_with_order(<const float*>data, values) if dtype == FLOAT32 else sorted_with_order(<const int64_t*>data, values)
-
-
-def sort_in_place(cnp.ndarray values not None):
-    cnp.PyArray_Sort(values, 0, cnp.NPY_QUICKSORT)
-    return values, None
-
-
-cdef bint has_nan(cnp.ndarray values, Py_ssize_t start) noexcept:
-    cdef DType dtype = dtype_of(values)
-    cdef Py_ssize_t i
-    cdef int found = 0
-    for i in range(max(start, 0), values.shape[0] if dtype != INT64 else 0):
-        found |= isnan((<const double*>values.data)[i] if dtype == FLOAT64 else (<const float*>values.data)[i])
-    return found
-
-
-def sorted_halves(cnp.ndarray scores not None, cnp.ndarray codes not None, int32_t positive, cnp.ndarray weights, run=None):
-    """(the negatives' scores, the positives', the weights of each), rising. None if a score is NaN.
-
-    `run` is a `map` that sorts the halves side by side.
-    """
-    cdef cnp.ndarray negatives, positives
-    sort = sort_in_place if weights is None else sort_with_order
-    halves = split(scores, codes, positive)
-    (negatives, negative_order), (positives, positive_order) = (sort(halves[0]), sort(halves[1])) if run is None else run(sort, halves)
-    if weights is None:  # NumPy sorts NaN last
-        return None if has_nan(negatives, len(negatives) - 1) or has_nan(positives, len(positives) - 1) else (*halves, None, None)
-    if has_nan(negatives, 0) or has_nan(positives, 0):
-        return None
-    negative_weights, positive_weights = split(weights, codes, positive)
-    return negatives, positives, taken(negative_weights, negative_order), taken(positive_weights, positive_order)
-
-
-cdef cnp.ndarray taken(cnp.ndarray values, cnp.ndarray order):
-    """values[order], written over `order`."""
-    cdef Py_ssize_t i, count = values.shape[0]
-    cdef int64_t* cells = <int64_t*>checked_data(order, INT64, count, True)
-    cdef const int64_t* source = <const int64_t*>checked_data(values, FLOAT64, count, False)
-    with nogil:
-        for i in range(count):
-            cells[i] = source[cells[i]]
-    return order.view(values.dtype)
+include "sorting.pxi"
 
 
 cdef struct Cursor:
@@ -323,7 +192,8 @@ cdef double share_of_pairs(const score* negatives, Py_ssize_t n_negatives, const
 
 cdef double integrate(Cursor* cursor, bint precision, score _kind) noexcept nogil:
     if not precision and cursor.negative_weights == NULL:
-        return share_of_pairs(<const score*>cursor.negative_scores, cursor.negatives, <const score*>cursor.positive_scores, cursor.positives)
+        return share_of_pairs(<const score*>cursor.negative_scores, cursor.negatives,
+                              <const score*>cursor.positive_scores, cursor.positives)
     cdef double fps[POINTS + 2]
     cdef double tps[POINTS + 2]
     cdef score thresholds[POINTS + 2]

@@ -11,10 +11,12 @@ import numpy as np
 include "loading.pxi"
 include "sparse.pxi"
 include "blocks.pxi"
+include "panels.pxi"
 include "finishing.pxi"
 
 cdef enum:
     FEW_ROWS = 3  # up to here, vectorising across classes beats a mostly empty tile
+    SMALL_OUTPUT = 128  # bytes a row, up to which the output is prefetched
     SMALL_CALL = 20000  # nanoseconds of work below which taking the GIL back would cost more than holding it
     QUICK_CALL = 400000  # nanoseconds of work below which threads do not pay
 
@@ -23,7 +25,7 @@ cdef class Scorer:
     """Immutable packed tables that turn rows into one score per class. Safe to share between threads."""
 
     cdef readonly Py_ssize_t n_features, n_classes
-    cdef readonly double cell_cost  # rough nanoseconds for each value of the input
+    cdef double cell_cost  # rough nanoseconds for each value of the input
     cdef int layouts  # a bit for each layout that the kernel reads
     cdef bint must_be_finite  # else a class may score -inf before its bias
     cdef Py_ssize_t n_outputs  # rows of the score tile that the kernel writes
@@ -60,24 +62,27 @@ cdef class Scorer:
         cdef double* scratch = finishing + finishing_size(plan)
         cdef const double* bias = self.sparse_bias if rows.layout == CSR else self.bias
         cdef Py_ssize_t row_size = plan.label_size
-        cdef Py_ssize_t row, count, fault
-        cdef vec top[VECTORS]
+        cdef Py_ssize_t row, count, fault, at
         cdef Status status
         if plan.output not in (LIKELIEST, LEAST_RISK):
             row_size = sizeof(float) if target.single_precision else sizeof(double)
             row_size *= 1 if plan.output == LOG_ODDS else plan.n_actions or plan.n_classes
         for row from rows.start <= row < rows.stop by TILE:
             count = min(<Py_ssize_t>TILE, rows.stop - row)
+            for at in range(0, TILE * row_size if row_size <= SMALL_OUTPUT and count == TILE else 0, 64):
+                prefetch(target.data + 2 * TILE * row_size + at)
             status = self.fill(rows, row, count, scores, scratch)
             if status != OK:
                 bad_row[0] = row
                 return status
-            fault = add_bias(<vec*>scores, self.n_classes, bias, self.must_be_finite, count, top)
+            target.rows_left = rows.stop - row
+            if count == TILE:  # as a constant, it unrolls every loop
+                fault = finish(plan, <vec*>scores, bias, self.must_be_finite, row, TILE, target, finishing)
+            else:
+                fault = finish(plan, <vec*>scores, bias, self.must_be_finite, row, count, target, finishing)
             if fault >= 0:
                 bad_row[0] = row + fault
                 return BAD_ROW
-            target.rows_left = rows.stop - row
-            finish(plan, <vec*>scores, top, row, count, target, finishing)
             target.data += count * row_size
         return OK
 

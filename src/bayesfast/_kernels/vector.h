@@ -76,10 +76,10 @@ PRIMITIVE void v_transpose(vec *rows) {
 
 #if LANES == 8 && defined(__AVX512F__)
 #define X86(name) _mm512_##name##_pd
-#define LOAD_HALF(from) _mm512_zextpd256_pd512(_mm256_loadu_pd(from))
+#define LOAD_HALF(from) _mm512_castpd256_pd512(_mm256_loadu_pd(from))
 #elif LANES == 4 && defined(__FMA__)
 #define X86(name) _mm256_##name##_pd
-#define LOAD_HALF(from) _mm256_zextpd128_pd256(_mm_loadu_pd(from))
+#define LOAD_HALF(from) _mm256_castpd128_pd256(_mm_loadu_pd(from))
 #endif
 
 #else /* Plain structs, for compilers without vector extensions. */

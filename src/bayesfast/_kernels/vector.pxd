@@ -46,22 +46,50 @@ cdef inline vec v_line(vec x, double intercept, double slope) noexcept nogil:
     return v_fma(x, v_set(slope), v_set(intercept))
 
 
-cdef inline vec v_exp(vec x) noexcept nogil:
-    """exp(x) for x <= 0 as 2^n exp(r), |r| <= ln(2)/2. Subnormal results become 0."""
+cdef enum:
+    EXP_GROUP = 4
+
+
+cdef inline void exp_group(vec* x, int count, Py_ssize_t step) noexcept nogil:
+    """exp(x) in place for x <= 0, as 2^n exp(r), |r| <= ln(2)/2. Subnormal results become 0.
+
+    Each step waits for the one before, so up to EXP_GROUP vectors take them side by side.
+    """
     # Adding 1.5 * 2^52 rounds to an integer and leaves n + 1023 in the low bits.
     cdef double rounder = 6755399441055744.0 + 1023
-    cdef vec biased = v_line(x, rounder, 1.4426950408889634)
-    cdef vec n = v_sub(biased, v_set(rounder))
-    cdef vec r = v_fma(n, v_set(-1.9082149292705877e-10), v_fma(n, v_set(-0.6931471803691238), x))
-    cdef vec square = v_mul(r, r)
-    # Chebyshev fit of (exp(r) - 1 - r) / r^2, in pairs of terms to shorten the dependency chain.
-    cdef vec p = v_line(r, 2.7620088445409746e-07, 2.510038549551032e-08)
-    p = v_fma(p, square, v_line(r, 2.4801521295954376e-05, 2.7557268459997064e-06))
-    p = v_fma(p, square, v_line(r, 0.0013888888917213717, 0.00019841269863053618))
-    p = v_fma(p, square, v_line(r, 0.04166666666662413, 0.008333333333330062))
-    p = v_fma(p, square, v_line(r, 0.5000000000000001, 0.16666666666666669))
-    p = v_add(v_fma(p, square, r), v_set(1.0))
-    return v_if_greater(v_set(-708.0), x, v_set(0.0), v_mul(p, v_shift_left(biased, 52)))
+    # Chebyshev fit of exp(r), from the highest power down.
+    cdef double[12] terms = [
+        2.510038549551032e-08, 2.7620088445409746e-07, 2.7557268459997064e-06, 2.4801521295954376e-05, 0.00019841269863053618,
+        0.0013888888917213717, 0.008333333333330062, 0.04166666666662413, 0.16666666666666669, 0.5000000000000001, 1.0, 1.0]
+    cdef vec power[EXP_GROUP]
+    cdef vec r[EXP_GROUP]
+    cdef vec p[EXP_GROUP]
+    cdef vec n
+    cdef int i, term
+    for i in range(count):
+        power[i] = v_line(x[i * step], rounder, 1.4426950408889634)
+    for i in range(count):
+        n = v_sub(power[i], v_set(rounder))
+        r[i] = v_fma(n, v_set(-1.9082149292705877e-10), v_fma(n, v_set(-0.6931471803691238), x[i * step]))
+        p[i] = v_set(terms[0])
+    for term in range(1, 12):
+        for i in range(count):
+            p[i] = v_fma(p[i], r[i], v_set(terms[term]))
+    for i in range(count):
+        x[i * step] = v_if_greater(v_set(-708.0), x[i * step], v_set(0.0), v_mul(p[i], v_shift_left(power[i], 52)))
+
+
+cdef inline vec v_exp(vec x) noexcept nogil:
+    exp_group(&x, 1, 1)
+    return x
+
+
+cdef inline void exp_each(vec* x, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
+    cdef Py_ssize_t i, grouped = count - count % EXP_GROUP
+    for i from 0 <= i < grouped by EXP_GROUP:
+        exp_group(x + i * step, EXP_GROUP, step)
+    for i in range(grouped, count):
+        exp_group(x + i * step, 1, step)
 
 
 cdef inline vec v_log(vec x) noexcept nogil:

@@ -41,7 +41,8 @@ def _to_correlations(covariances: Floats) -> Floats:
 def trusted_roots(covariances: Floats) -> list[Floats | None]:
     """The Cholesky root from each lower triangle, or None where rounding may have harmed it. Overwrites them."""
     deviations, roots = _to_correlations(covariances), []
-    for correlation, deviation, all_vary in zip(covariances, deviations, deviations.all(axis=1), strict=True):
+    all_vary = deviations.all()
+    for correlation, deviation in zip(covariances, deviations, strict=True):
         root, failed = lapack.dpotrf(correlation.T)
         is_trusted = not failed and lapack.dpocon(root, 1.0)[0] >= _TRUSTED_RCOND
         roots.append((root if all_vary else root[deviation > 0]) * deviation if is_trusted else None)

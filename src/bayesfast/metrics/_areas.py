@@ -14,7 +14,15 @@ from bayesfast._input.options import FRACTION, NONE, Option, one_of, require_opt
 from bayesfast._kernels.labels import recode
 from bayesfast._typing import Array, Codes, Data, Floats
 from bayesfast.metrics._curves import NO_POSITIVES
-from bayesfast.metrics._ranking import THREADED_SORT, Ranking, positive_code, read_scores, refuse_nan, sortable, warn_undefined
+from bayesfast.metrics._ranking import (
+    THREADED_SORT,
+    Ranking,
+    positive_code,
+    read_scores,
+    refuse_nan,
+    sortable,
+    warn_undefined,
+)
 
 Metric = Callable[[Ranking], float]
 
