@@ -46,7 +46,7 @@ _MOST_ONNX_CLASSES = 100  # its graph has nodes for each class, and takes minute
 
 class Case(NamedTuple):
     calls: Calls
-    n_bytes: float  # of input
+    n_bytes: float  # of the input, and of a dense model's parameters
     operations: float
     tolerance: float = 1e-9
 
@@ -86,7 +86,7 @@ def _dense(job: str, rows: int, columns: int, classes: int, form: str, threads: 
         calls["ONNX Runtime"] = lambda: onnx(X)
     return Case(
         calls,
-        np.asarray(X).nbytes,
+        np.asarray(X).nbytes + 8 * classes * columns * {"GaussianNB": 2, "QDA": columns / 2}.get(job, 1),
         rows * columns * _operations_for_each_cell(job, columns, classes),
         1e-3 if form == "float32" else 1e-8,
     )

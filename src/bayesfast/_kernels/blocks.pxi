@@ -82,9 +82,28 @@ cdef inline vec prepared(vec x, vec centre, double threshold) noexcept nogil:
     return v_sub(x, centre) if isnan(threshold) else v_binarize(x, threshold)
 
 
-cdef inline vec prepared_row(const double* row, Py_ssize_t j, Preparation preparation) noexcept nogil:
-    return prepared(v_load(row + j), v_set(0.0) if preparation.centre == NULL else v_load(preparation.centre + j),
-                    preparation.threshold)
+cdef inline vec prepared_row(vec x, Py_ssize_t j, Preparation preparation) noexcept nogil:
+    """A row's cells from column j on."""
+    return prepared(x, v_set(0.0) if preparation.centre == NULL else v_load(preparation.centre + j), preparation.threshold)
+
+
+cdef inline vec centre_at(Preparation preparation, Py_ssize_t j) noexcept nogil:
+    return v_set(0.0 if preparation.centre == NULL else preparation.centre[j])
+
+
+cdef inline Preparation preparation_from(Preparation preparation, Py_ssize_t column) noexcept nogil:
+    if preparation.centre != NULL:
+        preparation.centre += column
+    return preparation
+
+
+cdef inline Ahead ahead_of_rows(const Rows* rows, Py_ssize_t row, Py_ssize_t column, Py_ssize_t width) noexcept nogil:
+    """For blocks that take a vector of rows at a time, and read SLIM_READS ahead for each square."""
+    cdef Ahead ahead = ahead_of(rows, row, column, width, 0, VECTORS * ((width + LANES - 1) // LANES) * SLIM_READS)
+    ahead.step *= 2  # these blocks are all the work on a tile, so they fetch both halves
+    if width == rows.width and ahead.step:  # whole rows go by in memory order, so the next few are far enough
+        ahead.at = rows.values.data + row * rows.values.stride + max(LANES * rows.values.stride, 4096)
+    return ahead
 
 
 cdef inline void slim_block(
@@ -99,7 +118,9 @@ cdef inline void slim_block(
         totals[k] = v_set(0.0) if fresh else out[k * VECTORS]
     for j from 0 <= j < depth by LANES:
         for i in range(LANES):
-            square[i] = prepared_row(x.data + i * x.stride, j, preparation) if term == PRODUCT else v_load(x.data + i * x.stride + j)
+            square[i] = v_load(x.data + i * x.stride + j)
+            if term == PRODUCT:
+                square[i] = prepared_row(square[i], j, preparation)
         v_transpose(square)
         for i in range(LANES):
             if i < SLIM_READS:

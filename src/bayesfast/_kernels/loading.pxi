@@ -154,10 +154,14 @@ cdef inline bint is_row_major(const Rows* rows) noexcept nogil:
     return rows.layout == MATRIX and (rows.stop == 1 or 0 < rows.column_stride < rows.values.stride)
 
 
-cdef inline bint is_usable_in_place(const Rows* rows, Py_ssize_t row) noexcept nogil:
-    """Whether a tile is float64 rows with enough rows after it to read whole vectors safely."""
-    return (rows.layout == MATRIX and rows.values.dtype == FLOAT64 and rows.column_stride == sizeof(double)
+cdef inline bint is_readable_in_place(const Rows* rows, Py_ssize_t row, DType dtype, Py_ssize_t size) noexcept nogil:
+    """Whether a tile is rows of this dtype, with enough rows after it to read whole vectors safely."""
+    return (rows.layout == MATRIX and rows.values.dtype == dtype and rows.column_stride == size
             and rows.values.stride > 0 and row + TILE + LINE <= rows.stop)
+
+
+cdef inline bint is_usable_in_place(const Rows* rows, Py_ssize_t row) noexcept nogil:
+    return is_readable_in_place(rows, row, FLOAT64, sizeof(double))
 
 
 cdef inline Strided column_from(const Rows* rows, Py_ssize_t row, Py_ssize_t column) noexcept nogil:

@@ -149,15 +149,12 @@ cdef inline double unit_for(const double* weights, Py_ssize_t count) noexcept no
 
 cdef inline vec half_points(const score* negatives, const score* positives) noexcept nogil:
     """For each of LANES negatives: 2 for each of LANES positives above it, and 1 for each that ties."""
-    cdef double widened[LANES]
-    cdef vec positive, one = v_set(1.0), zero = v_set(0.0), wins = zero, losses = zero
+    cdef vec positive, negative = v_widened(negatives), one = v_set(1.0), zero = v_set(0.0), wins = zero, losses = zero
     cdef int i
     for i in range(LANES):
-        widened[i] = negatives[i]
-    for i in range(LANES):
         positive = v_set(positives[i])
-        wins = v_add(wins, v_if_greater(positive, v_load(widened), one, zero))
-        losses = v_add(losses, v_if_greater(v_load(widened), positive, one, zero))
+        wins = v_add(wins, v_if_greater(positive, negative, one, zero))
+        losses = v_add(losses, v_if_greater(negative, positive, one, zero))
     return v_add(v_sub(wins, losses), v_set(LANES))
 
 

@@ -12,6 +12,7 @@ include "loading.pxi"
 include "sparse.pxi"
 include "blocks.pxi"
 include "panels.pxi"
+include "dot.pxi"
 include "finishing.pxi"
 
 cdef enum:

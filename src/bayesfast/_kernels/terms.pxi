@@ -70,6 +70,8 @@ cdef class TermScorer(Scorer):
         cdef Status status = OK
         if rows.layout == CSR:
             status = self.fill_sparse(rows, row, count, out, scratch)
+        elif self.term == PRODUCT and self.table_outputs == 1 and self.n_features >= LINE:
+            fill_dot(rows, row, count, self.preparation(rows, 0), self.table.a, <vec*>out, scratch)
         elif count <= FEW_ROWS:
             self.fill_by_row(rows, row, count, out, scratch)
         elif self.suits_slim_blocks(rows, count):
@@ -89,40 +91,39 @@ cdef class TermScorer(Scorer):
         if 2 * count <= STRIP * LANES:
             return True
         # A SQUARE's temporaries only fit beside the transposed rows in AVX-512's registers.
-        return self.table_outputs <= LANES + 1 and self.n_features >= 2 * LINE and (self.term == PRODUCT or LANES == 8)
+        return (self.table_outputs <= min(2 * LANES + 1, SLIM_OUTPUTS) and self.n_features >= 2 * LINE
+                and (self.term == PRODUCT or LANES == 8))
 
     cdef inline Preparation preparation(self, const Rows* rows, Py_ssize_t column) noexcept nogil:
-        return Preparation(self.centre + (0 if self.centre == NULL else column), threshold_for(rows, self.threshold))
+        return preparation_from(Preparation(self.centre, threshold_for(rows, self.threshold)), column)
+
+    cdef inline Py_ssize_t depth_for_few_rows(self) noexcept nogil:
+        """A large table comes from memory, which is quickest a few of its rows at a time."""
+        return 2 * LINE if self.table_outputs > 2 * TILE and self.n_features * self.table.stride > 8 * CACHED_TABLE else CHUNK
 
     cdef void fill_by_tile(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
-        cdef double threshold = threshold_for(rows, self.threshold)
+        cdef Preparation preparation = self.preparation(rows, 0)
         cdef vec* tile = <vec*>scratch
         cdef Py_ssize_t column, width, j, v
         cdef vec centre
         for column from 0 <= column < self.n_features by CHUNK:
             width = min(<Py_ssize_t>CHUNK, self.n_features - column)
             load_tile(rows, row, count, column, width, scratch, scratch + TILE_SIZE)
-            if self.centre != NULL or not isnan(threshold):
+            if self.centre != NULL or not isnan(self.threshold):
                 for j in range(width):
-                    centre = v_set(0.0 if self.centre == NULL else self.centre[column + j])
+                    centre = centre_at(preparation, column + j)
                     for v in range(VECTORS):
-                        tile[j * VECTORS + v] = prepared(tile[j * VECTORS + v], centre, threshold)
+                        tile[j * VECTORS + v] = prepared(tile[j * VECTORS + v], centre, preparation.threshold)
             add_tile(self.term, scratch, count, table_from(self.table, column, 0), width, self.table_outputs, column == 0, out,
                      ahead_of(rows, row, column, width, 1, TILE // (STRIP * LANES) * width * STRIP_READS))
 
     cdef void fill_slim(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
-        cdef bint in_place = is_usable_in_place(rows, row)
-        cdef Py_ssize_t column, width, step = self.n_features if in_place else CHUNK
-        cdef Ahead ahead
+        cdef Py_ssize_t column, width, step = self.n_features if is_usable_in_place(rows, row) else self.depth_for_few_rows()
         for column from 0 <= column < self.n_features by step:
             width = min(step, self.n_features - column)
-            ahead = ahead_of(rows, row, column, width, 0, VECTORS * ((width + LANES - 1) // LANES) * SLIM_READS)
-            ahead.step *= 2  # these blocks are all the work on a tile, so they fetch both halves
-            if in_place and ahead.step:  # whole rows go by in memory order, so the next few are far enough
-                ahead.at = rows.values.data + row * rows.values.stride + max(LANES * rows.values.stride, 4096)
             add_slim(self.term, load_padded_rows(rows, row, count, round_up(count, LANES), column, width, scratch), count,
                      self.preparation(rows, column), table_from(self.table, column, 0), width, self.table_outputs,
-                     column == 0, out, ahead)
+                     column == 0, out, ahead_of_rows(rows, row, column, width))
 
     cdef void fill_by_row(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
         cdef Py_ssize_t column, width, r, j, stride = round_up(self.table_outputs, LINE)
@@ -131,14 +132,15 @@ cdef class TermScorer(Scorer):
         cdef const double* x
         cdef Cells cells
         cdef Preparation preparation
-        for column from 0 <= column < self.n_features by CHUNK:
-            width = min(<Py_ssize_t>CHUNK, self.n_features - column)
+        cdef Py_ssize_t step = self.depth_for_few_rows()
+        for column from 0 <= column < self.n_features by step:
+            width = min(step, self.n_features - column)
             cells, preparation = load_rows(rows, row, count, column, width, scratch), self.preparation(rows, column)
             for r in range(count):
                 x = cells.data + r * cells.stride
                 if self.centre != NULL or not isnan(self.threshold):
                     for j from 0 <= j < width by LANES:
-                        v_store(staged + j, prepared_row(x, j, preparation))
+                        v_store(staged + j, prepared_row(v_load(x + j), j, preparation))
                     x = staged
                 add_dense_row(self.term, Features(width, x, NULL, 0, NULL), table_from(self.table, column, 0),
                               self.table_outputs, column == 0, by_row + r * stride)

@@ -1,6 +1,6 @@
 """The vector type of vector.h, and the elementary functions built on it."""
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 
 cdef extern from "vector.h" nogil:
@@ -32,6 +32,29 @@ cdef extern from "vector.h" nogil:
     void prefetch(const void* address)
     const bint HAS_TRANSLATE
     int translate16(const uint8_t* source, bint reversed, const uint8_t* table, uint8_t* target)
+
+
+ctypedef fused widened:
+    double
+    float
+    int64_t
+
+
+cdef inline vec v_widened(const widened* source) noexcept nogil:
+    cdef double lanes[LANES]
+    cdef int i
+    if widened is double:
+        return v_load(source)
+    else:
+        for i in range(LANES):
+            lanes[i] = source[i]
+        return v_load(lanes)
+
+
+cdef inline vec v_first_lanes(vec a, Py_ssize_t count) noexcept nogil:
+    """The other lanes become 0, even if they are NaN."""
+    cdef double[8] numbers = [0, 1, 2, 3, 4, 5, 6, 7]
+    return v_if_greater(v_set(count), v_load(numbers), a, v_set(0.0))
 
 
 cdef inline vec v_abs(vec a) noexcept nogil:
