@@ -26,6 +26,7 @@ class TermScorer(Scorer):
         b: Floats | float = 0.0,
         centre: Floats | None = None,
         threshold: float | None = None,
+        absent: Floats | None = None,
         vetoes: tuple[Array, Array] | None = None,
         relative: bool = False,
         reads_sparse: bool = True,

@@ -17,6 +17,7 @@ include "finishing.pxi"
 
 cdef enum:
     FEW_ROWS = 3  # up to here, vectorising across classes beats a mostly empty tile
+    PACKED_COLUMNS = 1024  # packed together, for up to 16 classes
     SMALL_OUTPUT = 128  # bytes a row, up to which the output is prefetched
     SMALL_CALL = 20000  # nanoseconds of work below which taking the GIL back would cost more than holding it
     QUICK_CALL = 400000  # nanoseconds of work below which threads do not pay
@@ -152,13 +153,22 @@ cdef Py_ssize_t table_stride(Py_ssize_t outputs) noexcept:
     return stride + LINE if stride % 32 == 0 else stride
 
 
-cdef void pack_transposed(const double[:, :] by_class, bint relative, double* table, Py_ssize_t stride) noexcept nogil:
-    """table[j, k] = by_class[k, j], or by_class[k + 1, j] - by_class[0, j] if relative."""
-    cdef Py_ssize_t start, j, k
-    for start from 0 <= start < by_class.shape[1] by CHUNK:
-        for k in range(relative, by_class.shape[0]):
-            for j in range(start, min(start + CHUNK, by_class.shape[1])):
-                table[j * stride + k - relative] = by_class[k, j] - by_class[0, j] if relative else by_class[k, j]
+cdef void pack_transposed(
+    const double[:, :] by_class, bint relative, double* table, Py_ssize_t stride, const double[:, :] less=None
+) noexcept:
+    """table[j, k] = by_class[k, j] - less[k, j]. If relative, that of class k + 1 minus that of class 0."""
+    cdef Py_ssize_t start, j, k, step = max(<Py_ssize_t>CHUNK, PACKED_COLUMNS // round_up(stride, 16) * 16)
+    cdef bint lessened = less is not None
+    cdef double first[PACKED_COLUMNS]
+    cdef double value
+    for start from 0 <= start < by_class.shape[1] by step:
+        for k in range(by_class.shape[0]):
+            for j in range(start, min(start + step, by_class.shape[1])):
+                value = by_class[k, j] - less[k, j] if lessened else by_class[k, j]
+                if relative and k == 0:
+                    first[j - start] = value
+                else:
+                    table[j * stride + k - relative] = value - first[j - start] if relative else value
 
 
 cdef void gather_rows(double* by_row, Py_ssize_t stride, Py_ssize_t count, Py_ssize_t outputs, double* scores) noexcept nogil:

@@ -1,6 +1,13 @@
 # Splitting scores by label, and sorting each half with its weights.
 
 
+cdef cnp.ndarray retyped(cnp.ndarray array, int type_number):
+    """A contiguous vector's memory as another type of the same size, several times sooner than by `view`."""
+    cdef cnp.ndarray view = cnp.PyArray_SimpleNewFromData(1, array.shape, type_number, array.data)
+    cnp.set_array_base(view, array)
+    return view
+
+
 cdef Py_ssize_t split_into(score* out, Strided values, const int32_t* codes, Py_ssize_t count, int32_t positive) noexcept nogil:
     cdef Py_ssize_t i, front = 0, back = count - 1
     cdef bint is_positive
@@ -73,7 +80,7 @@ cdef object sorted_with_order(const score* values, cnp.ndarray source):
                 budget -= i - j
                 if budget < 0:
                     break
-    order = packed.view(cnp.PyArray_DescrFromType(cnp.NPY_INT64))
+    order = retyped(packed, cnp.NPY_INT64)
     if budget >= 0:
         return result, order
     mended = result.argsort()
@@ -132,4 +139,4 @@ cdef cnp.ndarray taken(cnp.ndarray values, cnp.ndarray order):
     with nogil:
         for i in range(count):
             cells[i] = source[cells[i]]
-    return order.view(values.dtype)
+    return retyped(order, cnp.NPY_FLOAT64)

@@ -7,7 +7,7 @@ cdef enum:
 cdef class TermScorer(Scorer):
     """scores[k] = bias[k] + the sum over columns j of term(x[j], a[k, j], b[k, j]).
 
-    x is first binarised at `threshold` or has `centre` subtracted, where these are given.
+    x is first binarised at `threshold` or has `centre` subtracted, where these are given. `absent` is subtracted from a.
     `relative` subtracts the first class's PRODUCT weights from all, which leaves the posterior as it is
     and one class fewer to compute. Where `vetoes` is (weights, bias), a class scores -inf on rows where
     weights[k] @ x + bias[k] is not 0; zero probabilities go there, since 0 * log(0) would be NaN.
@@ -20,12 +20,13 @@ cdef class TermScorer(Scorer):
     cdef double threshold
     cdef Py_ssize_t first_output, table_outputs
 
-    def __init__(self, str name, a, bias, *, b=0.0, centre=None, threshold=None, vetoes=None, bint relative=False,
-                 bint reads_sparse=True):
+    def __init__(self, str name, a, bias, *, b=0.0, centre=None, threshold=None, absent=None, vetoes=None,
+                 bint relative=False, bint reads_sparse=True):
         cdef Term term = {"product": PRODUCT, "square": SQUARE, "distance": DISTANCE}[name]
         a = np.asarray(a, dtype=np.float64)
         self.n_classes, self.n_features = a.shape
-        if not a.size or ((relative or vetoes is not None or centre is not None) and term != PRODUCT):
+        if not a.size or ((relative or vetoes is not None or centre is not None) and term != PRODUCT) or (
+                absent is not None and (centre is not None or term != PRODUCT)):
             raise ValueError("these options do not suit the term")
         self.term = term
         self.first_output = relative and self.n_classes > 1
@@ -37,7 +38,7 @@ cdef class TermScorer(Scorer):
         cdef Py_ssize_t stride = table_stride(self.table_outputs)
         cdef double* first = self.new_table(self.n_features * stride)
         cdef double* second = first
-        pack_transposed(a, self.first_output, first, stride)
+        pack_transposed(a, self.first_output, first, stride, None if absent is None else doubles(absent, a.shape))
         if term != PRODUCT:
             b = doubles(b, a.shape)
             second = self.new_table(self.n_features * stride)

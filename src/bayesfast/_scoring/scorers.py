@@ -47,15 +47,18 @@ def log_linear(
 ) -> Scorer:
     """bias + log_present @ x + log_absent @ (1 - x), where 0 × log 0 is 0."""
     weights, vetoes = log_present, None
-    if log_present.min() == -np.inf or (log_absent is not None and log_absent.min() == -np.inf):
+    all_absent = 0.0 if log_absent is None else log_absent.sum(axis=1)
+    if log_present.min() == -np.inf or np.isneginf(all_absent).any():
         never = np.isneginf(log_present)
         always = np.zeros_like(never) if log_absent is None else np.isneginf(log_absent)
         vetoes = (never.astype(np.float64) - always, always.sum(axis=1))
         weights = np.where(never, 0, log_present)
-        log_absent = None if log_absent is None else np.where(always, 0, log_absent)
-    if log_absent is not None:
-        weights, bias = weights - log_absent, bias + log_absent.sum(axis=1)
-    return _kernels.scoring.TermScorer("product", weights, bias, threshold=threshold, vetoes=vetoes, relative=relative)
+        if log_absent is not None:
+            log_absent = np.where(always, 0, log_absent)
+            all_absent = log_absent.sum(axis=1)
+    return _kernels.scoring.TermScorer(
+        "product", weights, bias + all_absent, absent=log_absent, threshold=threshold, vetoes=vetoes, relative=relative
+    )
 
 
 def diagonal(means: Floats, precisions: Floats | float, bias: Floats, *, reads_sparse: bool = False) -> Scorer:

@@ -118,12 +118,10 @@ class ComplementNB(_CountingNB):
         """Weights -log θ, where θ is the smoothed word probability in all the other classes."""
         counts = statistics.per_class
         # Sum the classes before and after each one: the total minus its own count could cancel.
-        others, running = np.empty(counts.shape), np.zeros(counts.shape[1])
-        for k, own in enumerate(counts):
-            others[k] = running
-            running += own
-        running[:] = 0
-        for k in reversed(range(len(counts))):
+        others, running = np.zeros(counts.shape), counts[-1].copy()
+        for k in range(1, len(counts)):
+            np.add(others[k - 1], counts[k - 1], out=others[k])
+        for k in reversed(range(len(counts) - 1)):
             others[k] += running
             running += counts[k]
         weights = log_shares(others, alpha, out=others)
