@@ -15,7 +15,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import psutil
 from threadpoolctl import threadpool_limits
 
 import bayesfast as bf
@@ -112,6 +111,8 @@ def growth() -> None:
 
 
 def memory() -> None:
+    import psutil  # asv imports this module, in an environment without it
+
     X, y = data.gaussian(1000, 32, 10)
     model, good, bad, process = bf.GaussianNB().fit(X, y), X[:1], X[:1] * np.nan, psutil.Process()
     for label, row, count in [("scored", good, 10_000_000), ("refused", bad, 1_000_000)]:
