@@ -134,6 +134,8 @@ def sorted_halves(cnp.ndarray scores not None, cnp.ndarray codes not None, int32
 cdef cnp.ndarray taken(cnp.ndarray values, cnp.ndarray order):
     """values[order], written over `order`."""
     cdef Py_ssize_t i, count = values.shape[0]
+    if order.shape[0] != count:
+        raise ValueError("expected one weight for each score")
     cdef int64_t* cells = <int64_t*>checked_data(order, INT64, count, True)
     cdef const int64_t* source = <const int64_t*>checked_data(values, FLOAT64, count, False)
     with nogil:
