@@ -47,8 +47,8 @@ class Result(NamedTuple):
 
 def hardware(threads: int) -> tuple[float, float]:
     """Bytes a second read from memory, and floating-point operations a second in a large matrix product."""
-    parts, (left, right, product) = np.ones((threads, 40_000_000 // threads)), np.ones((3, 1536, 1536))
-    read, multiply = best_times(lambda: map_all(np.max, list(parts)), lambda: np.matmul(left, right, product), rounds=4)
+    parts, (left, right, product) = np.ones((threads, 40_000_000 // threads)), np.ones((3, 960, 960))
+    read, multiply = best_times(lambda: map_all(np.max, list(parts)), lambda: np.matmul(left, right, product), rounds=20)
     return parts.nbytes / read, 2 * len(left) ** 3 / multiply
 
 
@@ -66,7 +66,7 @@ def measure(cell: Cell, threads: int, bandwidth: float, peak: float) -> Result:
                 file=sys.stderr,
             )
             del calls[peer]
-    seconds = dict(zip(calls, best_times(*calls.values(), rounds=2, seconds=0.01), strict=True))
+    seconds = dict(zip(calls, best_times(*calls.values(), rounds=3, seconds=0.01), strict=True))
     return Result(
         cell.job, cell.case, seconds, max((case.n_bytes + np.asarray(ours).nbytes) / bandwidth, case.operations / peak)
     )
