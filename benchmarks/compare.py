@@ -48,7 +48,9 @@ class Result(NamedTuple):
 def hardware(threads: int) -> tuple[float, float]:
     """Bytes a second read from memory, and floating-point operations a second in a large matrix product."""
     parts, (left, right, product) = np.ones((threads, 40_000_000 // threads)), np.ones((3, 960, 960))
-    read, multiply = best_times(lambda: map_all(np.max, list(parts)), lambda: np.matmul(left, right, product), rounds=20)
+    read, multiply = best_times(
+        lambda: map_all(np.max, list(parts)), lambda: np.matmul(left, right, product), rounds=20
+    )
     return parts.nbytes / read, 2 * len(left) ** 3 / multiply
 
 
