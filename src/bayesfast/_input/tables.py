@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import narwhals as nw
@@ -55,7 +56,7 @@ class TableReader:
     def read(self, X: Data) -> "Table":
         names = _column_names(X)
         if (self.n_columns is not None and names != self.names) or (names and not _are_strings(names)):
-            self._complain_of_names(X)
+            self._complain_of_names(X, names)
         values = _values_of(X, self)
         n_rows, n_columns = (len(values[0]), len(values)) if isinstance(values, tuple) else values.shape
         if self.n_columns is None:
@@ -66,9 +67,14 @@ class TableReader:
             )
         return Table(self, values, n_rows, n_columns)
 
-    def _complain_of_names(self, X: Data) -> None:
+    def _complain_of_names(self, X: Data, names: tuple[Any, ...] | None) -> None:
         """Warn or raise exactly as scikit-learn does, without touching the model."""
         stand_in = _stand_in_class(self.model_name)()
+        validate_data(stand_in, X, skip_check_array=True)
+        seen = vars(stand_in).pop("feature_names_in_", None)
+        vars(stand_in).clear()
+        if names and seen is None:  # older versions see names only through a protocol that polars has dropped
+            X = SimpleNamespace(__dataframe__=lambda: SimpleNamespace(column_names=lambda: names))
         if self.names is not None:
             stand_in.feature_names_in_ = np.array(self.names, dtype=object)
         validate_data(stand_in, X, reset=False, skip_check_array=True)
