@@ -62,8 +62,7 @@ class Moments:
                 + n_groups * table.n_columns * min(table.n_columns, 32),  # a wide matrix's arithmetic dwarfs its sums
             )
             require_finite(second, table)
-            divisor = np.where(weight > 0, weight, 1)[:, None]
-            offset, squares = first / divisor, second / divisor
+            offset, squares = per_weight(first, weight), per_weight(second, weight)
             variance = np.maximum(squares - offset**2, 0)
             cancelled = squares / _WORST_CANCELLATION > variance
             if passes == _MAX_PASSES or not (cancelled.any() and (origin + offset != origin)[cancelled].any()):
@@ -77,7 +76,7 @@ class Moments:
             covariances -= first.T @ offset
             covariances /= weight.sum() or 1
         else:
-            covariances /= divisor[:, None]
+            per_weight(covariances, weight, out=covariances)
             for block in row_blocks(n_groups, _OUTER_CELLS / table.n_columns**2):
                 some = offset[slice(*block)]
                 covariances[slice(*block)] -= some[:, None] * some[:, :, None]
@@ -90,7 +89,7 @@ class Moments:
     def merge(self, other: Self) -> Self:
         """Chan, Golub and LeVeque's update, measured from the heavier side's origin."""
         weight = self.weight + other.weight
-        mine, theirs = per_weight(np.array([self.weight, other.weight]).T, weight).T[:, :, None]
+        mine, theirs = per_weight(self.weight, weight)[:, None], per_weight(other.weight, weight)[:, None]
         gap, keep = self.gap_to(other), mine >= theirs
         with np.errstate(over="ignore"):
             variance = mine * self.variance + theirs * other.variance + (mine * gap) * (theirs * gap)

@@ -86,6 +86,6 @@ def spread(by_class: Array, positions: Codes, n_classes: int) -> Array:
     return result
 
 
-def per_weight(sums: Floats, weight: Floats) -> Floats:
+def per_weight(sums: Floats, weight: Floats, out: Floats | None = None) -> Floats:
     """Each class's sums over its weight, and 0 for a class without any."""
-    return sums / np.where(weight > 0, weight, 1).reshape(-1, *[1] * (sums.ndim - 1))
+    return np.divide(sums, np.where(weight > 0, weight, 1).reshape(-1, *[1] * (sums.ndim - 1)), out=out)
