@@ -43,8 +43,10 @@ class MarkovClassifier(BayesClassifier[Grams]):
     alphabet : str, list or int, optional
         The symbols, the number of integer codes, "dna" or "protein". These two ignore letter case, and "dna"
         reads U as T. By default, the symbols of the training data in sorted order.
-    priors : array-like of shape (n_classes,) or mapping, optional
-        By default, the classes' shares of the training sequences.
+    priors : "empirical", "uniform", array-like of shape (n_classes,) or mapping, optional
+        "empirical" takes the classes' shares of the training sequences, and is the default with `start="first"`.
+        With "anywhere" the default is "uniform", since the number of pieces that a reference comes in says
+        nothing about how common it is.
     start : {"first", "anywhere"}, default="first"
         Learn a sequence's first symbols from how training sequences begin, or from all their positions.
         Use "anywhere" for fragments, such as reads.
@@ -75,7 +77,7 @@ class MarkovClassifier(BayesClassifier[Grams]):
         "order": integer_from(0),
         "alpha": NON_NEGATIVE,
         "alphabet": _TEXT | ARRAY | integer_from(1) | NONE,
-        "priors": PRIORS | NONE,
+        "priors": one_of("empirical", "uniform") | PRIORS | NONE,
         "start": one_of("first", "anywhere"),
         "smoothing": one_of("additive", "interpolated"),
         "both_strands": BOOLEAN,
@@ -196,6 +198,11 @@ class MarkovClassifier(BayesClassifier[Grams]):
             sample.X.alphabet.complement_coder()
         return Grams.of(sample, int(self.order), learn_alphabet=self.alphabet is None)
 
+    def _default_priors(self, weight: Floats) -> Floats | None:
+        """Uniform priors count as chosen, so that calibration does not go back to counting records."""
+        choice = ("empirical" if self.start == "first" else "uniform") if self.priors is None else self.priors
+        return weight / weight.sum() if isinstance(choice, str) and choice == "empirical" else None
+
     def _estimate(self, statistics: Grams, known: Attributes) -> Attributes:
         """P(symbol | context) = (count + m × base) / (the context's total + m).
 
@@ -204,9 +211,9 @@ class MarkovClassifier(BayesClassifier[Grams]):
         of symbol that follow it: Witten and Bell's rule, with each longer context needing twice the evidence.
         """
         weight, trie, size = statistics.weight, statistics.trie, len(statistics.alphabet)
-        priors = (
-            weight / weight.sum() if self.priors is None else normalised(read_priors(self.priors, known["classes_"]))
-        )
+        if (priors := self._default_priors(weight)) is None:
+            is_uniform = self.priors is None or isinstance(self.priors, str)
+            priors = normalised(1.0 * (weight > 0) if is_uniform else read_priors(self.priors, known["classes_"]))
         if not size:
             raise TooLittleData(
                 "The training sequences hold no symbols. Add some that are not empty, or set the alphabet."

@@ -14,8 +14,7 @@ from bayesfast._model.fitted import Attributes, TooLittleData, unless
 from bayesfast._model.gaussian import LOG_TWO_PI, DiscriminantClassifier
 from bayesfast._scoring import scorers
 from bayesfast._scoring.predictor import rescaling
-from bayesfast._statistics.medians import MomentsWithMedians
-from bayesfast._statistics.moments import Moments
+from bayesfast._statistics.centroids import CentroidStatistics
 from bayesfast._statistics.sample import Sample
 from bayesfast._typing import Codes, Data, Floats
 
@@ -24,7 +23,7 @@ __all__ = ["NearestCentroid"]
 _euclidean_only = unless("_why_no_density")
 
 
-class NearestCentroid(DiscriminantClassifier[Moments]):
+class NearestCentroid(DiscriminantClassifier[CentroidStatistics]):
     """Give each row the class of the nearest centroid: the Gaussian model with covariance σ²I.
 
     Parameters
@@ -86,28 +85,31 @@ class NearestCentroid(DiscriminantClassifier[Moments]):
             else None
         )
 
-    def _collect(self, sample: Sample[Table]) -> Moments:
-        return MomentsWithMedians.of(sample) if self.metric == "manhattan" else Moments.of(sample)
+    def _collect(self, sample: Sample[Table]) -> CentroidStatistics:
+        return CentroidStatistics.of(sample, with_medians=self.metric == "manhattan")
 
-    def _estimate(self, statistics: Moments, known: Attributes) -> Attributes:
-        weight, seen = statistics.weight, known["has_rows"]
+    def _default_priors(self, weight: Floats) -> Floats | None:
         if not isinstance(self.priors, str):
+            return None
+        return weight / weight.sum() if self.priors == "empirical" else np.full(len(weight), 1 / len(weight))
+
+    def _estimate(self, statistics: CentroidStatistics, known: Attributes) -> Attributes:
+        moments, weight, seen = statistics.moments, statistics.class_sizes, known["has_rows"]
+        if (priors := self._default_priors(weight)) is None:
             priors = read_priors(self.priors, known["classes_"])
             priors = normalised_with_warning(priors, "Normalizing such that it sums to one.")
-        else:
-            priors = weight / weight.sum() if self.priors == "empirical" else np.full(len(weight), 1 / len(weight))
         if len(weight) < 2:
             raise TooLittleData("The number of classes has to be greater than one, but y has 1 class.")
-        if not statistics.require_measurable(every_column=False).any():
+        if not moments.require_measurable(every_column=False).any():
             raise TooLittleData(
                 "All features have zero variance, so no centroid is nearer than another. Add rows that differ."
             )
 
-        overall, gaps = statistics.between_classes()
-        centroids, variance = statistics.mean, statistics.variance
-        if isinstance(statistics, MomentsWithMedians):
-            skew = statistics.median - centroids
-            centroids, gaps, variance = statistics.median, gaps + skew, variance + skew**2
+        overall, gaps = moments.between_classes()
+        centroids, variance = moments.mean, moments.variance
+        if statistics.medians is not None:
+            skew = statistics.medians - centroids
+            centroids, gaps, variance = statistics.medians, gaps + skew, variance + skew**2
         freedom = weight.sum() - seen.sum()
         deviation = np.sqrt((weight / freedom) @ variance) if freedom > 0 else np.zeros(variance.shape[1])
         if not deviation.all():

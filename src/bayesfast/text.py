@@ -150,6 +150,9 @@ class TextClassifier(BayesClassifier[WordCounts]):
     def _priors(self) -> Floats:
         return self._usable_state().attributes["estimator_"]._priors()
 
+    def _given_priors(self) -> Floats | None:
+        return self._usable_state().attributes["estimator_"]._given_priors()
+
     def _blank_estimator(self) -> Any:
         estimator = MultinomialNB() if self.estimator is None else clone(self.estimator)
         estimator._check_options()

@@ -102,13 +102,13 @@ def test_newer_oversized_and_foreign_files_are_named(path):
     source = VERSION_1 / "GaussianNB.bf"
     with pytest.raises(ValueError, match="above the limit of 100"):
         bf.load(source, max_bytes=100)
-    with pytest.raises(ValueError, match="version 2, newer"):
+    with pytest.raises(ValueError, match="version 99, newer"):
         bf.load(
             rewritten(
                 source,
                 path,
                 lambda members: members.update(
-                    {"model.json": members["model.json"].replace(b'"version": 1', b'"version": 2')}
+                    {"model.json": members["model.json"].replace(b'"version": 1', b'"version": 99')}
                 ),
             )
         )

@@ -107,3 +107,24 @@ def test_qda_refuses_columns_that_are_collinear_but_for_rounding(dtype, offset):
     X = (X / 3 + offset).astype(dtype)
     with pytest.raises(np.linalg.LinAlgError, match="class 0"):
         QDA().fit(with_col(X, X.sum(1)), y)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("first_priors", [None, [0.6, 0.3, 0.1]])
+def test_new_priors_before_or_after_a_batch_give_one_model(solver, first_priors):
+    X, y = blobs(3, 2, 20)
+    X, model, priors = X * (1 + y[:, None]), LDA(solver, priors=first_priors, store_covariance=True), [0.1, 0.2, 0.7]
+    streamed = model.fit(X[:31], y[:31]).with_priors(priors).partial_fit(X[31:], y[31:])
+    expected = model.fit(X, y).with_priors(priors)
+    close(streamed.predict_proba(X), expected.predict_proba(X))
+    close(streamed.covariance_, expected.covariance_)
+
+
+@pytest.mark.parametrize("options", [{"shrinkage": "auto"}, {"priors": [0.01, 0.01, 0.98]}])
+@pytest.mark.parametrize("seed", range(5))
+def test_explained_variance_ratios_are_shares(options, seed):
+    rng, y = np.random.default_rng(seed), np.arange(21) % 3
+    X = (rng.normal(size=(21, 9)) + 2 * rng.normal(size=(21, 1))) * (1 + 3 * y[:, None])
+    ratios = LDA("eigen", **options).fit(X, y).explained_variance_ratio_
+    assert ratios.min() >= 0
+    assert ratios.sum() <= 1 + 1e-12

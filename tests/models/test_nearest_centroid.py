@@ -60,3 +60,16 @@ def test_every_point_on_the_bisector_goes_to_the_first_class():
     model = bf.NearestCentroid().fit([[-1.5, -1], [-0.5, -1], [1, 0.25], [1, 1.75]], [0, 0, 1, 1])
     steps = np.arange(-50, 50)
     assert not model.predict(np.c_[steps, -steps]).any()
+
+
+@pytest.mark.parametrize("options", [{}, {"shrink_threshold": 0.5}])
+def test_weights_that_sum_to_one_are_not_taken_for_one_row(options):
+    X, y = blobs(3, 2, 20)
+    weights = np.arange(60) % 4.0
+    weights *= np.count_nonzero(weights) / weights.sum()
+    expected = bf.NearestCentroid(**options).fit(X, y, weights).predict_proba(X)
+    shares, streamed = weights / weights.sum(), bf.NearestCentroid(**options)
+    for rows in (slice(25), slice(25, 60)):
+        streamed.partial_fit(X[rows], y[rows], [0, 1, 2], shares[rows])
+    for model in (bf.NearestCentroid(**options).fit(X, y, shares), streamed):
+        close(model.predict_proba(X), expected)

@@ -74,6 +74,9 @@ def check_agreement(name, ours, expected, X):
         for a, b in zip(got, want, strict=True) if isinstance(want, list) else [(got, want)]:
             if attribute == "scalings_" and name == LDA:  # further directions are arbitrary
                 a, b = (each[:, : len(ours.classes_) - 1] for each in (a, b))
+            if attribute == "explained_variance_ratio_" and b.sum() > 1:  # no shares; ours keep their proportions
+                assert a.sum() <= 1 + 1e-12
+                a, b = a / a.sum(), b / b.sum()
             assert np.shape(a) == np.shape(b), attribute
             close(*((np.abs(a), np.abs(b)) if attribute in SIGNLESS else (a, b)), 1e-8)
 

@@ -203,3 +203,21 @@ def test_splice_junctions_careers_and_clickstreams_are_classified(data):
         model.score_samples(clicks).mean()
         > model.score_samples([np.random.default_rng(0).permutation(row) for row in clicks]).mean()
     )
+
+
+@pytest.mark.parametrize(
+    ("options", "first_prior"),
+    [
+        ({}, 0.9),
+        ({"priors": "uniform"}, 0.5),
+        ({"start": "anywhere"}, 0.5),
+        ({"start": "anywhere", "priors": "empirical"}, 0.9),
+    ],
+)
+def test_references_in_many_pieces_are_no_likelier_but_a_sample_keeps_its_shares(options, first_prior):
+    pieces, names = ["ACGT"] * 9 + ["ACGT" * 9], ["draft"] * 9 + ["whole"]
+    streamed = (
+        bf.MarkovClassifier(**options).partial_fit(pieces[:4], names[:4], names).partial_fit(pieces[4:], names[4:])
+    )
+    for model in (bf.MarkovClassifier(**options).fit(pieces, names), streamed):
+        close(model.predict_proba([""])[0], [first_prior, 1 - first_prior])

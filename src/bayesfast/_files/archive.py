@@ -10,10 +10,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from bayesfast._files.migrations import upgrade
 from bayesfast._files.values import Decoder, Encoder
 from bayesfast._typing import Array
 
-FORMAT, VERSION = "bayesfast model", 1
+FORMAT, VERSION = "bayesfast model", 2
 MAX_BYTES = 1 << 34
 _MAX_JSON_BYTES = 1 << 30
 _DOCUMENT = "model.json"
@@ -96,9 +97,9 @@ def _read(file: IO[bytes], size: int) -> tuple[Any, Any]:
             raise ValueError("it does not state this format and a version")
         if document["version"] > VERSION:
             return document["version"], None
-        return document["version"], Decoder([_read_array(archive, n) for n in range(len(members) - 1)]).last_of(
-            document["models"]
-        )
+        arrays = [_read_array(archive, number) for number in range(len(members) - 1)]
+    upgrade(document["models"], arrays, document["version"])
+    return document["version"], Decoder(arrays).last_of(document["models"])
 
 
 def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Any:

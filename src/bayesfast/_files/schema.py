@@ -15,11 +15,11 @@ from bayesfast._kernels.trie import Trie
 from bayesfast._kernels.vocabulary import Vocabulary
 from bayesfast._model.base import BayesClassifier
 from bayesfast._model.fitted import Fitted, TooLittleData
+from bayesfast._statistics.centroids import CentroidStatistics
 from bayesfast._statistics.columns import Categories, ColumnStatistics
 from bayesfast._statistics.counts import CategoryCounts, Counts
 from bayesfast._statistics.densities import N_KNOTS, Densities
 from bayesfast._statistics.grams import Grams
-from bayesfast._statistics.medians import MomentsWithMedians
 from bayesfast._statistics.moments import Moments
 from bayesfast._statistics.roots import Whitening
 from bayesfast._statistics.scatter import Scatter
@@ -143,7 +143,9 @@ _GRAM_TABLE = _all(_array("NK", "f"), lambda value, _: value.dtype == np.float64
 # The names on the left are part of the file format, and so are the fields' names.
 RECORDS = {
     "moments": Record(Moments, _MOMENTS),
-    "medians": Record(MomentsWithMedians, _MOMENTS | {"median": _KD}),
+    "centroids": Record(
+        CentroidStatistics, {"moments": _record(Moments), "n_rows": _any(_NONE, _NUMBER), "medians": _any(_NONE, _KD)}
+    ),
     "scatter": Record(
         Scatter,
         {
@@ -205,6 +207,7 @@ _MODEL_ATTRIBUTES: dict[str, Check] = {
     **dict.fromkeys(["theta_", "var_", "feature_count_", "log_absent", "means_", "centroids_", "deviations_"], _KD),
     **dict.fromkeys(["feature_all_", "n_categories_", "centre", "xbar_", "within_class_std_dev_"], _D),
     "epsilon_": _NUMBER,
+    "pooling_priors": _any(_NONE, _WEIGHT),
     "feature_log_prob_": _any(_KD, _list("D", _array("K?"))),
     "category_count_": _list("D", _array("K?")),
     "coef_": _array("CD"),
@@ -233,7 +236,7 @@ _MODEL_ATTRIBUTES: dict[str, Check] = {
 _STATISTICS = {
     "statistics": _any(
         _NONE,
-        _record(Moments, MomentsWithMedians, Scatter, Counts, CategoryCounts, Grams, WordCounts, ColumnStatistics),
+        _record(Moments, CentroidStatistics, Scatter, Counts, CategoryCounts, Grams, WordCounts, ColumnStatistics),
     ),
     "shortfall": _instance(type(None), TooLittleData),
 }

@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -30,10 +30,10 @@ def require_known(name: Any, names: Sequence[Any], source: str) -> None:
         )
 
 
-def require_no_misspelling(record: Mapping[Any, Any], names: Sequence[Any], row: int) -> None:
+def require_no_misspelling(record: Mapping[Any, Any], names: Sequence[Any], row: int, optional: Container[Any]) -> None:
     """A dict may lack columns or have extra keys. Both at once is usually one misspelt key."""
-    lacking = [name for name in names if name not in record]
-    if lacking and len(record) > len(names) - len(lacking):
+    absent = [name for name in names if name not in record]
+    if len(record) > len(names) - len(absent) and (lacking := [name for name in absent if name not in optional]):
         unknown = next(key for key in record if key not in names)
         raise ValueError(
             f"Row {row} of X lacks the columns {show_labels(lacking)} and has the unknown key {unknown!r}."
@@ -42,9 +42,10 @@ def require_no_misspelling(record: Mapping[Any, Any], names: Sequence[Any], row:
 
 
 class Frame:
-    """A table's columns by name. With `names`, it must have those; other columns are ignored."""
+    """A table's columns by name. With `names`, it must have those that are not `optional`, and may have others."""
 
-    def __init__(self, X: Data, names: Sequence[Any] | None = None) -> None:
+    def __init__(self, X: Data, names: Sequence[Any] | None = None, optional: Container[Any] = ()) -> None:
+        self._optional = optional
         self._records: Sequence[Mapping[Any, Any]] | None = None
         self._columns: dict[Any, Any] = {}
         if hasattr(X, "tocsr"):
@@ -78,7 +79,7 @@ class Frame:
         if names is not None and list(names) == list(range(len(self.names))) and not set(names) <= set(self.names):
             self._columns, self.names = dict(enumerate(self._columns.values())), list(names)  # fitted on an array
         for name in names or ():
-            if name not in self._columns:
+            if name not in self._columns and name not in optional:
                 extra = [other for other in self.names if other not in set(names or ())]
                 raise ValueError(
                     f"X lacks the column {name!r}.{_suggestion(name, extra)} Add it, with missing values if need be."
@@ -91,7 +92,7 @@ class Frame:
             if not isinstance(record, Mapping):
                 raise ValueError(f"Row {row} of X is {record!r:.40}, but the other rows are dicts. Make it one too.")
             if names is not None and record.keys() != expected:
-                require_no_misspelling(record, names, row)
+                require_no_misspelling(record, names, row, self._optional)
             if not record.keys() <= seen.keys():
                 seen.update(dict.fromkeys(record))
         self._records, self.n_rows, self.names = records, len(records), list(seen)

@@ -210,6 +210,16 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         """The priors that the posterior assumes."""
         return normalised(np.asarray(self._usable_state().attributes[self._prior_attribute], np.float64))
 
+    def _default_priors(self, weight: Floats) -> Floats | None:
+        """The priors that classes of this weight get when the user chooses none. None if a parameter chooses them."""
+        return weight / weight.sum() if getattr(self, self._prior_parameter, None) is None else None
+
+    def _given_priors(self) -> Floats | None:
+        """The priors, if the user chose them by a parameter, `with_priors` or assignment."""
+        priors, statistics = self._priors(), self._fitted.statistics
+        default = None if statistics is None else self._default_priors(statistics.weight)
+        return priors if default is None or not np.allclose(priors, default, rtol=1e-9, atol=0) else None
+
     def _reprioritised(self, fitted: Fitted, priors: Floats) -> Fitted:
         return self._assigned(fitted, self._prior_attribute, priors)
 

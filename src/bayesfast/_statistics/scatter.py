@@ -71,11 +71,12 @@ class Scatter:
         )
 
     def pooled_root(self, shares: Floats | None = None) -> Floats:
-        """The root of the classes' covariances averaged with these shares; by default, by their weight."""
-        if self.is_pooled and (shares is None or len(shares) == 1):
-            return self.roots[0]
+        """The root of the classes' covariances averaged with these shares; by default, by their weight.
+
+        Classes that were pooled as they were summed cannot be weighed again, so they stay pooled by weight.
+        """
         if self.is_pooled:
-            raise ValueError("Earlier batches were pooled by class size, which these priors no longer allow. Call fit.")
+            return self.roots[0]
         shares = self.weight / (self.weight.sum() or 1) if shares is None else shares
         return add_roots(*(np.sqrt(share) * root for share, root in zip(shares, self.roots, strict=True)))
 

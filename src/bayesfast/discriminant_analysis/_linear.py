@@ -1,7 +1,7 @@
 """Linear discriminant analysis: Gaussian classes that share one covariance."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.linalg import eigh, svd
@@ -78,6 +78,7 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
         **CovarianceClassifier._options,
     }
     _scores_sparse = True
+    _lasting_attributes = ("pooling_priors",)
     _single_precision_attributes = (
         "coef_",
         "intercept_",
@@ -144,7 +145,8 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
             )
         overall_variance = moments.require_measurable(every_column=True)
 
-        root = self._shrunk(statistics.pooled_root(None if self.solver == "svd" else explicit))
+        pooling_priors = known.get("pooling_priors", explicit)
+        root = self._shrunk(statistics.pooled_root(None if self.solver == "svd" else pooling_priors))
         magnitude = np.abs(moments.mean).max(axis=0) * (1 if self.solver == "svd" or not self.shrinkage else 0)
         whitening = whitening_of(root, magnitude, statistics.precision, self.tol if self.solver == "svd" else 0)
         if not whitening.rank:
@@ -152,7 +154,7 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
             whitening = whitening_of(points, magnitude * np.sqrt(_POINT_CLASS_VARIANCE), statistics.precision)
         attributes = known | self._solved(moments.mean, priors, whitening, known)
         if self.solver != "svd" or self.store_covariance:
-            stored = statistics.pooled_root(explicit) if self.solver == "svd" else root
+            stored = statistics.pooled_root(pooling_priors) if self.solver == "svd" else root
             attributes["covariance_"] = stored.T @ stored
         if self.solver == "eigen":
             attributes |= self._eigen_directions(statistics, whitening.matrix, most_components)
@@ -207,7 +209,10 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
     def _directions(self, scalings: Floats, variances: Floats, most_components: int) -> Attributes:
         # A direction's sign is arbitrary. Fix it, so that it does not depend on how batches were cut.
         largest = scalings[np.abs(scalings).argmax(axis=0), np.arange(scalings.shape[1])]
-        ratios = variances / (variances.sum() or 1)
+        # Shrinkage and explicit priors can make "total minus within" negative in some directions. Those explain
+        # nothing, and must not cancel the total down to less than the leading directions hold.
+        leading = np.maximum(variances[:most_components], 0)
+        ratios = leading / (max(variances.sum(), leading.sum()) or 1)
         return {
             "scalings_": scalings * np.sign(largest),
             "explained_variance_ratio_": ratios[: self.n_components or most_components],
@@ -249,6 +254,15 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
     def _given(self, means: Floats, covariances: Any, order: Codes, priors: Floats) -> Attributes:
         covariance = parameter_array(covariances, "covariances (the shared matrix)", (means.shape[1],) * 2)
         return self._solved(means, priors, _whitening_given(covariance), {}) | {"covariance_": covariance}
+
+    def with_priors(self, priors: Data) -> Self:
+        """A new model with the same likelihoods and other class priors, in the order of `classes_` or by label.
+
+        Later batches pool the covariance as this model does, whatever the new priors are.
+        """
+        model, attributes = super().with_priors(priors), self._fitted.attributes
+        pooling_priors = attributes.get("pooling_priors", None if self.priors is None else attributes["priors_"])
+        return model._publish(model._fitted.with_(pooling_priors=pooling_priors))
 
     def _assigned(self, fitted: Fitted, name: str, value: Any) -> Fitted:
         old = fitted.attributes

@@ -143,6 +143,9 @@ class ComplementNB(_CountingNB):
             attributes.get("imposed_log_prior", np.zeros(len(attributes["classes_"]))), attributes
         )
 
+    def _given_priors(self) -> Floats | None:
+        return self._priors() if "imposed_log_prior" in self._usable_state().attributes else None
+
     def _reprioritised(self, fitted: Fitted, priors: Floats) -> Fitted:
         return super()._reprioritised(fitted, priors).with_(imposed_log_prior=log_of(priors * len(priors)))
 

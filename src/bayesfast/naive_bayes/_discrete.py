@@ -102,6 +102,9 @@ class DiscreteNB(BayesClassifier[Stats]):
     def _priors(self) -> Floats:
         return normalised(np.exp(self._bias(self._usable_state().attributes)))
 
+    def _default_priors(self, weight: Floats) -> Floats | None:
+        return super()._default_priors(weight) if self.fit_prior else None
+
     def _reprioritised(self, fitted: Fitted, priors: Floats) -> Fitted:
         return fitted.with_(class_log_prior_=log_of(priors))
 

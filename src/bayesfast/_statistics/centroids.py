@@ -1,6 +1,6 @@
-"""Weighted medians by class. They need all the rows, so they cannot be merged."""
+"""What a nearest-centroid model learns from: moments, a count of the rows, and perhaps medians."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from bayesfast._input.tables import Table
 from bayesfast._statistics.moments import Moments
 from bayesfast._statistics.sample import Sample
 from bayesfast._threads import row_blocks
-from bayesfast._typing import Floats, Positions
+from bayesfast._typing import Codes, Floats, Positions
 
 _BLOCK_CELLS = 1 << 16
 
@@ -51,14 +51,36 @@ def _class_medians(table: Table, rows: Positions, weights: Floats | None) -> Flo
 
 
 @dataclass(frozen=True)
-class MomentsWithMedians(Moments):
-    median: Floats
+class CentroidStatistics:
+    moments: Moments
+    n_rows: int | None  # of positive weight; None if some rows were never counted
+    medians: Floats | None  # (classes, features). They need all the rows, so they cannot be merged
+
+    @property
+    def weight(self) -> Floats:
+        return self.moments.weight
+
+    @property
+    def class_sizes(self) -> Floats:
+        """Each class's rows. Weights whose mean is under 1 are shares, and are scaled up to a mean of 1."""
+        total = self.weight.sum()
+        return self.weight / total * self.n_rows if self.n_rows and total < self.n_rows else self.weight
 
     @classmethod
-    def of(cls, sample: Sample[Table]) -> Self:
+    def of(cls, sample: Sample[Table], *, with_medians: bool) -> Self:
         moments = Moments.of(sample)
+        n_rows = len(sample.codes) if sample.weights is None else int(np.count_nonzero(sample.weights))
+        if not with_medians:
+            return cls(moments, n_rows, None)
         medians = np.zeros_like(moments.variance)
         for k, rows in enumerate(sample.rows_by_class()):
             if len(rows):
                 medians[k] = _class_medians(sample.X, rows, None if sample.weights is None else sample.weights[rows])
-        return cls(moments.weight, moments.origin, moments.offset, moments.variance, medians)
+        return cls(moments, n_rows, medians)
+
+    def merge(self, other: Self) -> Self:
+        n_rows = None if self.n_rows is None or other.n_rows is None else self.n_rows + other.n_rows
+        return type(self)(self.moments.merge(other.moments), n_rows, None)
+
+    def expanded(self, positions: Codes, n_classes: int) -> Self:
+        return replace(self, moments=self.moments.expanded(positions, n_classes), medians=None)
