@@ -7,6 +7,7 @@ from scipy.special import logsumexp
 
 from bayesfast import _kernels
 from bayesfast._input.alphabet import Alphabet
+from bayesfast._input.labelled import Axis, in_order, named_classes
 from bayesfast._input.options import ARRAY, BOOLEAN, NON_NEGATIVE, NONE, PRIORS, Option, integer_from, one_of
 from bayesfast._input.priors import log_of, normalised, read_priors
 from bayesfast._input.sequences import SequenceReader, SequenceRows, Sequences
@@ -162,9 +163,15 @@ class MarkovClassifier(BayesClassifier[Grams]):
         alphabet : str, list or int
             The symbols, in the order of the arrays.
         classes : array-like of shape (n_classes,), optional
-            The labels of the rows above; 0, 1, 2, ... by default. `classes_` is sorted, as after `fit`.
+            The labels of the rows above. By default, those of `priors` or `initial`, or else 0, 1, 2, ...
+            `classes_` is sorted, as after `fit`.
         """
         symbols = Alphabet.given(alphabet)
+        classes = named_classes(classes, priors, initial)
+        by_class = Axis("classes", classes.tolist())
+        by_symbol = Axis("symbols", symbols.symbols.tolist())
+        initial = in_order(initial, "initial", by_class, by_symbol)
+        transitions = in_order(transitions, "transitions", by_class, by_symbol, by_symbol)
 
         def build(model: Self, order: Codes, sorted_priors: Floats) -> Attributes:
             size = len(symbols)

@@ -13,6 +13,9 @@ from sklearn.frozen import FrozenEstimator
 
 import bayesfast
 from bayesfast._files.schema import RECORDS, check_model, check_rule
+from bayesfast._input.cells import as_array
+from bayesfast._input.labelled import as_builtin
+from bayesfast._input.libraries import column_library
 from bayesfast._kernels.trie import Trie, from_edges
 from bayesfast._kernels.vocabulary import Vocabulary
 from bayesfast._model.base import BayesClassifier
@@ -153,8 +156,10 @@ class Encoder:
                 "helper": kind.__name__,
                 "parameters": self._named({name: getattr(value, name) for name in inspect.signature(kind).parameters}),
             }
-        if nw.dependencies.is_into_dataframe(value) or nw.dependencies.is_into_series(value):
-            return self.value(labelled if (labelled := as_mapping(value)) is not value else np.asarray(value))
+        if (labelled := as_builtin(value)) is not value:
+            return self.value(labelled)
+        if nw.dependencies.is_into_dataframe(value) or column_library(value):
+            return self.value(labelled if (labelled := as_mapping(value)) is not value else as_array(value))
         return self.model(value)
 
 

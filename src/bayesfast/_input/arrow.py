@@ -11,6 +11,7 @@ from bayesfast._kernels.batches import Batch
 from bayesfast._typing import Array, Data
 
 INTEGERS = dict(zip("cCsSiIlL", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], strict=True))
+NUMBERS = INTEGERS | {"e": "f2", "f": "f4", "g": "f8"}
 _OFFSETS = {"u": "i4", "z": "i4", "+l": "i4", "U": "i8", "Z": "i8", "+L": "i8"}
 
 
@@ -31,21 +32,32 @@ def sliced(values: Array, starts: Array, stops: Array, meaning: str, size: int) 
     return Part(len(starts), size, batch, {"utf8": "text", "characters": "bytes"}.get(meaning, "integers"))
 
 
+def bits_of(chunk: Chunk, buffer: int) -> Array:
+    """A buffer that has a bit for each entry, as booleans."""
+    end = chunk.offset + chunk.length
+    bits = np.unpackbits(chunk.buffer(buffer, "u1", (end + 7) // 8)[chunk.offset // 8 :], bitorder="little")
+    return bits[chunk.offset % 8 :][: chunk.length].view(bool)
+
+
 def null_mask(chunk: Chunk) -> Array | None:
     """Which of the chunk's entries are null, or None if none is."""
     if not chunk.may_have_nulls:
         return None
-    end = chunk.offset + chunk.length
-    bits = np.unpackbits(chunk.buffer(0, "u1", (end + 7) // 8)[chunk.offset // 8 :], bitorder="little")
-    nulls: Array = bits[chunk.offset % 8 :][: chunk.length] == 0
+    nulls = ~bits_of(chunk, 0)
     return nulls if nulls.any() else None
 
 
-def part_of(chunk: Chunk, *, decode: bool = True) -> Part | None:
-    """None for a type that is no sequence. Without `decode`, strings are taken as bytes."""
+def part_of(chunk: Chunk, *, decode: bool = True, nulls: Array | None = None) -> Part | None:
+    """None for a type that is no sequence. Without `decode`, strings are taken as bytes.
+
+    The entries that `nulls` marks come out empty: Arrow allows any bytes under a null.
+    """
     end, layout = chunk.offset + chunk.length, chunk.format
     if layout in ("vu", "vz"):
         views = chunk.buffer(1, "u1", 16 * end).reshape(-1, 16)[chunk.offset :]
+        if nulls is not None:
+            views = views.copy()
+            views.view("V16")[nulls.nonzero()[0], 0] = bytes(16)
         sizes = chunk.buffer(chunk.n_buffers - 1, "i8", chunk.n_buffers - 3)
         buffers = tuple(chunk.buffer(2 + i, "u1", size) for i, size in enumerate(sizes))
         size = chunk.length * int((some := views[:: chunk.length // 64 + 1].view("i4")[:, 0]).sum()) // len(some)
@@ -68,7 +80,8 @@ def part_of(chunk: Chunk, *, decode: bool = True) -> Part | None:
         )
     else:
         values, meaning = chunk.buffer(2, "u1", int(offsets[-1])), "utf8" if decode and layout in "uU" else "characters"
-    return sliced(values, offsets[:-1], offsets[1:], meaning, int(offsets[-1] - offsets[0]))
+    stops = offsets[1:] if nulls is None else np.where(nulls, offsets[:-1], offsets[1:])
+    return sliced(values, offsets[:-1], stops, meaning, int(offsets[-1] - offsets[0]))
 
 
 def arrow_parts(column: Data) -> list[Part] | None:

@@ -66,11 +66,7 @@ class DocumentReader:
     takes_plain_arrays: bool = True
 
     def read(self, X: Data) -> "Documents":
-        source = source_of(X)
-        if isinstance(source, Chunks) and any(part.holds != "text" for part in source):
-            source = X.to_pylist() if hasattr(X, "to_pylist") else np.asarray(X, dtype=object)
-            source = source[:, 0] if np.shape(source)[1:] == (1,) else source
-        return Documents(self, source)
+        return Documents(self, source_of(X, only_text=True))
 
 
 class Documents:

@@ -2,19 +2,57 @@
 
 import difflib
 import warnings
+from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
-import narwhals as nw
 import numpy as np
+import scipy.sparse
 
+from bayesfast._input.cells import as_array, objects, unmasked_rows
 from bayesfast._input.columns import Column
 from bayesfast._input.labels import show_labels
-from bayesfast._typing import Array, Data
+from bayesfast._input.libraries import (
+    as_frame,
+    column_library,
+    columns_of,
+    frame_library,
+    in_pyarrow,
+    is_pandas_series,
+    names_of,
+)
+from bayesfast._typing import Data
 
 
-def _objects(values: Any) -> Array:
-    return np.fromiter(values, object, len(values))
+def _is_column(values: Any) -> bool:
+    if isinstance(values, list | tuple | range) or column_library(values):
+        return True
+    return not isinstance(values, str | int | float) and np.ndim(values) == 1
+
+
+def _columns_of_mapping(X: Mapping[Any, Any]) -> dict[Any, Any]:
+    indexes = [(name, values.index) for name, values in X.items() if is_pandas_series(values)]
+    for name, index in indexes[1:]:
+        if len(index) == len(indexes[0][1]) and not index.equals(indexes[0][1]):
+            raise ValueError(
+                f"The columns {indexes[0][0]!r} and {name!r} of X have different indexes. Align them with "
+                "pd.DataFrame(X) or, to pair their rows by position, pass their arrays."
+            )
+    return {name: _sliceable(values) for name, values in X.items()}
+
+
+def _sliceable(values: Any) -> Any:
+    if isinstance(values, np.ndarray) or column_library(values):
+        return in_pyarrow(values)
+    return np.asarray(values) if hasattr(values, "__array__") else objects(values)
+
+
+def _columns_of_frame(frame: Data) -> dict[Any, Any]:
+    names = names_of(frame)
+    columns = dict(zip(names, columns_of(frame), strict=True))
+    if len(columns) < len(names):
+        raise ValueError(f"X has two columns named {Counter(names).most_common(1)[0][0]!r}. Rename one.")
+    return columns
 
 
 def _suggestion(name: Any, candidates: Sequence[Any]) -> str:
@@ -48,27 +86,20 @@ class Frame:
         self._optional = optional
         self._records: Sequence[Mapping[Any, Any]] | None = None
         self._columns: dict[Any, Any] = {}
-        if hasattr(X, "tocsr"):
+        X = as_frame(X)
+        if scipy.sparse.issparse(X):
             raise TypeError(
                 "Sparse data was passed for X, but dense data is required. Use MultinomialNB, or call X.toarray()."
             )
-        if isinstance(X, Mapping) and not (X and all(np.ndim(value) == 1 for value in X.values())):
+        if isinstance(X, Mapping) and not (X and all(map(_is_column, X.values()))):
             X = [X]
         if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
             self._read_records(X, names)
             return
-        if nw.dependencies.is_pandas_dataframe(X):
-            if X.columns.has_duplicates:
-                raise ValueError(f"X has two columns named {X.columns[X.columns.duplicated()][0]!r}. Rename one.")
-            self._columns = dict(X.items())
+        if frame_library(X):
+            self._columns = _columns_of_frame(X)
         elif isinstance(X, Mapping):
-            self._columns = {
-                name: values if hasattr(values, "dtype") else _objects(values) for name, values in X.items()
-            }
-        elif nw.dependencies.is_into_dataframe(X) or hasattr(X, "collect_schema"):
-            frame = nw.from_native(X)
-            frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
-            self._columns = {column.name: column.to_native() for column in frame.iter_columns()}
+            self._columns = _columns_of_mapping(X)
         else:
             self._columns = self._read_array(X, names)
         lengths = set(map(len, self._columns.values()))
@@ -99,9 +130,10 @@ class Frame:
 
     @staticmethod
     def _read_array(X: Data, names: Sequence[Any] | None) -> dict[Any, Any]:
-        array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
-        if isinstance(X, np.ma.MaskedArray) and not array.dtype.names:
-            array = np.where(np.ma.getmaskarray(X), np.array(None), array)
+        if isinstance(X, list | tuple):
+            array = np.array(unmasked_rows(X), dtype=object)
+        else:
+            array = X if isinstance(X, np.ma.MaskedArray) else as_array(X)
         if array.ndim == 1 and array.dtype.names:
             return {name: array[name] for name in array.dtype.names}
         if array.ndim != 2:
@@ -130,8 +162,8 @@ class Frame:
 
     def column(self, name: Any, start: int = 0, stop: int | None = None) -> Column:
         if self._records is not None:
-            return Column(name, _objects([record.get(name) for record in self._records[start:stop]]), start)
+            return Column(name, objects([record.get(name) for record in self._records[start:stop]]), start)
         data = self._columns[name]
         if start or stop not in (None, self.n_rows):
-            data = data.iloc[start:stop] if nw.dependencies.is_pandas_series(data) else data[start:stop]
+            data = data.iloc[start:stop] if is_pandas_series(data) else data[start:stop]
         return Column(name, data, start)

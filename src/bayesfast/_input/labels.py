@@ -2,11 +2,17 @@
 
 import numbers
 from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
-from bayesfast._kernels.labels import are_plain_weights, factorize, own_codes, recode
+from bayesfast._input.cells import EXACT_INTEGERS, CodedCells, PlainCells, as_array, cells_of
+from bayesfast._input.libraries import as_frame, column_library
+from bayesfast._input.scalars import kind_of, plain_value
+from bayesfast._kernels.labels import are_plain_weights, first_rows, own_codes, recode
 from bayesfast._typing import Array, Codes, Data, Floats
 
 _SHOWN_LABELS = 10
@@ -20,16 +26,16 @@ def show_labels(labels: Array | Sequence[Any]) -> str:
 
 
 def as_column(values: Data, name: str, *, warn: bool = False) -> Array:
-    """A 1-D array, from that or from a single column."""
+    """A 1-D array, from that or from a single column. A missing cell is NaN or None."""
     if type(values) is np.ndarray and values.ndim == 1:
         return values
     if values is None or isinstance(values, str | bytes | dict | set):
         raise ValueError(f"Expected array-like (array or non-string sequence) for {name}, got {values!r:.60}.")
-    if hasattr(values, "tocsr"):
+    if scipy.sparse.issparse(values):
         raise TypeError(f"Sparse data was passed for {name}, but dense data is required. Call .toarray() on it.")
     # NumPy would turn a stray NaN or number among strings into a string.
     is_text = isinstance(values, list | tuple) and len(values) > 0 and isinstance(values[0], str)
-    array = np.asarray(values, dtype=object if is_text else None)
+    array = np.asarray(values, dtype=object) if is_text else as_array(values)
     if array.dtype.kind == "U" and isinstance(values, list | tuple):
         array = np.asarray(values, dtype=object)
     if array.ndim == 2 and array.shape[1] == 1:
@@ -43,29 +49,55 @@ def as_column(values: Data, name: str, *, warn: bool = False) -> Array:
     return array
 
 
+def _missing_label(name: str, shown: str, row: int) -> ValueError:
+    return ValueError(
+        f"Input {name} contains NaN or another missing label: {name} has {shown} in row {row}. Drop or label that row."
+    )
+
+
+def _label_cells(y: Data, name: str, warn: bool) -> PlainCells | CodedCells:
+    y = as_frame(y)
+    if column_library(y):  # its strings and categories are coded in its own buffers, without making objects
+        return cells_of(y)
+    array = as_column(y, name, warn=warn)
+    if isinstance(y, list | tuple) and _may_be_rounded(array):
+        array = np.asarray(y, dtype=object).ravel()
+    return PlainCells(array)
+
+
+def _may_be_rounded(array: Array) -> bool:
+    """NumPy makes floats of a list of integers if one is a float, or if they need both int64 and uint64."""
+    return array.dtype == np.float64 and bool((np.abs(array) >= EXACT_INTEGERS).any())
+
+
 def _distinct_values(y: Data, name: str, warn: bool) -> tuple[Codes, Array]:
     """A code for each row and the value of each code, in no particular order."""
-    library = type(y).__module__.partition(".")[0]
-    # Strings and categories that a frame holds in its own buffers are coded there, without making objects.
-    if library == "pandas" and getattr(y, "ndim", 0) == 1 and not isinstance(y.dtype, np.dtype):
-        codes, values = y.factorize(use_na_sentinel=False)
-        return codes.astype(np.int32), np.asarray(values)
-    if library == "polars" and len(y.shape) == 1 and not y.dtype.is_numeric() and not y.null_count() and len(y) > 1000:
-        import polars
-
-        if y.dtype in (polars.String, polars.Categorical, polars.Enum):
-            codes, firsts = factorize(
-                y.cast(polars.Categorical if y.dtype == polars.String else y.dtype).to_physical().to_numpy()
-            )
-            return codes, y.gather(firsts).to_numpy()
-    array = as_column(y, name, warn=warn)
-    if array.dtype.kind == "T":
-        array = array.astype(object)
+    cells = _label_cells(y, name, warn)
     try:
-        codes, firsts = factorize(array)
+        codes, values, _ = cells.coded()
     except TypeError as error:
+        for row, value in enumerate(cells.values):
+            if kind_of(value) == "missing":
+                raise _missing_label(name, repr(value), row) from None
         raise ValueError(f"Unknown label type: {name} must hold one number or string for each row.") from error
-    return codes, array[firsts]
+    if (isinstance(cells, CodedCells) or cells.missing is not None) and codes.min(initial=0) < 0:
+        raise _missing_label(name, "a null", int(np.argmin(codes)))
+    if isinstance(cells, CodedCells) and not (is_used := first_rows(codes, None, len(values)) >= 0).all():
+        recode(codes, (is_used.cumsum() - 1).astype(np.int32))
+        values = values[is_used]
+    return codes, values
+
+
+def _exact_numbers(labels: list[Any]) -> Array:
+    """These numbers in their natural dtype, or in one of integers if floats would round them."""
+    array = np.array(labels)
+    if not _may_be_rounded(array) or all(plain_value(label) == float(label) for label in labels):
+        return array
+    if all(label % 1 == 0 for label in labels):
+        for dtype in (np.int64, np.uint64):
+            with suppress(OverflowError):
+                return np.array([int(label) for label in labels], dtype)
+    raise ValueError(f"No one integer type holds all of the labels {show_labels(labels)}. Use strings.")
 
 
 def _plain_labels(values: Array, codes: Codes, name: str) -> Array:
@@ -76,24 +108,26 @@ def _plain_labels(values: Array, codes: Codes, name: str) -> Array:
             problem.format(where=f"{name} has {values[position]!r} in row {np.argmax(codes == position)}")
         )
 
+    def refuse_missing(position: int) -> ValueError:
+        return _missing_label(name, repr(values[position]), int(np.argmax(codes == position)))
+
     if values.dtype.kind == "S" or (values.dtype == object and len(values) and isinstance(values[0], bytes)):
         raise TypeError(f"Support for labels represented as bytes is not supported. Decode {name} to strings.")
-    missing = f"Input {name} contains NaN or another missing label: {{where}}. Drop or label that row."
     if values.dtype == object:
         is_text = [isinstance(value, str) for value in values]
         for position, value in enumerate(values):
-            if not is_text[position] and not (isinstance(value, numbers.Real | np.bool_) and value == value):
-                raise refuse(
-                    position, missing if _is_missing(value) else "Unknown label type: {where}. Use numbers or strings."
-                )
+            if not is_text[position] and kind_of(value) == "missing":
+                raise refuse_missing(position)
+            if not is_text[position] and kind_of(value) == "other":
+                raise refuse(position, "Unknown label type: {where}. Use numbers or strings.")
         if any(is_text) and not all(is_text):
             raise refuse(is_text.index(False), "Mix of label input types (string and number): {where}. Use one type.")
         if not any(is_text):
-            values = np.array(values.tolist())
+            values = _exact_numbers([plain_value(value) if isinstance(value, Decimal) else value for value in values])
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}. Use whole numbers or strings as labels.")
     if values.dtype.kind in "fmM" and np.isnan(values).any():
-        raise refuse(int(np.argmax(np.isnan(values))), missing)
+        raise refuse_missing(int(np.argmax(np.isnan(values))))
     if values.dtype.kind == "f":
         if np.isinf(values).any():
             raise refuse(int(np.argmax(np.isinf(values))), f"Input {name} contains infinity: {{where}}. Relabel it.")
@@ -103,13 +137,9 @@ def _plain_labels(values: Array, codes: Codes, name: str) -> Array:
     return values
 
 
-def _is_missing(value: Any) -> bool:
-    return value is None or isinstance(value, numbers.Real) or type(value).__name__ in ("NAType", "NaTType")
-
-
 def read_labels(y: Data, name: str = "y", *, warn: bool = False) -> tuple[Array, Codes]:
     """The sorted distinct labels, and each row's position among them."""
-    if isinstance(y, np.ndarray) and y.ndim == 1 and (simple := own_codes(y)):
+    if type(y) is np.ndarray and y.ndim == 1 and (simple := own_codes(y)):
         return np.array(_SMALL_CODES[: simple[1]], y.dtype), simple[0]
     codes, values = _distinct_values(y, name, warn)
     values = _plain_labels(values, codes, name)
@@ -135,7 +165,7 @@ def union_of(first: Array, second: Array) -> Array:
             "Use one type for both."
         )
     if {first.dtype.kind, second.dtype.kind} == {"i", "u"}:  # NumPy would round both to float64
-        return np.array(sorted({*first.tolist(), *second.tolist()}))
+        return _exact_numbers(sorted({*first.tolist(), *second.tolist()}))
     return np.union1d(first, second)
 
 

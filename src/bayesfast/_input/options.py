@@ -32,7 +32,8 @@ OPEN_FRACTION = Option("a number between 0 and 1", lambda value: NON_NEGATIVE.ac
 ARRAY = Option(
     "an array-like", lambda value: hasattr(value, "__len__") and not isinstance(value, str | bytes | set | Mapping)
 )
-PRIORS = ARRAY | Option("a mapping by label", lambda value: isinstance(value, Mapping))
+MAPPING = Option("a mapping by label", lambda value: isinstance(value, Mapping))
+PRIORS = ARRAY | MAPPING
 ESTIMATOR = Option("an object with a fit method", lambda value: hasattr(value, "fit") and not isinstance(value, type))
 
 

@@ -1,24 +1,18 @@
 """Class priors as users give them."""
 
 import warnings
-from collections.abc import Mapping
 
 import numpy as np
 
+from bayesfast._input.labelled import Axis, in_order
 from bayesfast._input.labels import show_labels
 from bayesfast._typing import Array, Data, Floats
 
 
 def read_priors(priors: Data, classes: Array, *, subject: str = "priors") -> Floats:
-    """A copy in the order of `classes`, from a sequence or a mapping by label. The sum is left as it is."""
+    """A copy in the order of `classes`, from a sequence or from values by label. The sum is left as it is."""
     labels = classes.tolist()
-    if isinstance(priors, Mapping):
-        if set(priors) != set(labels):
-            raise ValueError(
-                f"The priors name {show_labels(list(priors))}, but the classes are {show_labels(labels)}. "
-                "Give one for each."
-            )
-        priors = [priors[label] for label in labels]
+    priors = in_order(priors, "priors", Axis("classes", labels), ignore_zeros=True)
     try:
         values = np.array(priors, dtype=np.float64)
     except (TypeError, ValueError) as error:

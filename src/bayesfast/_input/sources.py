@@ -5,22 +5,25 @@ import functools
 from itertools import accumulate
 from typing import Any
 
-import narwhals as nw
 import numpy as np
+import scipy.sparse
 
 from bayesfast._input.arrow import Part, arrow_parts
+from bayesfast._input.cells import as_array, cells_of
+from bayesfast._input.libraries import as_frame, column_library, columns_of, frame_library, is_pandas_series
 from bayesfast._kernels import batches, spans
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Data
 
 _SIZE_SAMPLE = 64
 _BLOCK_SYMBOLS = 1 << 22
+_NOT_EXPORTED = ("Categorical", "Enum", "Object")
 
 
 def _refuse_non_sequences(X: Data) -> None:
     if isinstance(X, str | bytes):
         raise ValueError(f"X is a single string ({X!r:.40}), but a list of them is expected. Wrap it: [X].")
-    if hasattr(X, "tocsr") or isinstance(X, dict | set | frozenset) or not hasattr(X, "__iter__"):
+    if scipy.sparse.issparse(X) or isinstance(X, dict | set | frozenset) or not hasattr(X, "__iter__"):
         raise TypeError(
             f"X must be a list, an array or a column, with one entry for each row; got a {type(X).__name__}."
         )
@@ -28,10 +31,34 @@ def _refuse_non_sequences(X: Data) -> None:
 
 def _out_of_frame(frame: Data) -> Data:
     """A frame's only column, or its rows as sequences with a column for each position."""
-    frame = nw.from_native(frame, eager_only=True)
-    if len(frame.columns) == 1 and not frame.schema.dtypes()[0].is_numeric():
-        return frame.get_column(frame.columns[0]).to_native()
-    return frame.to_numpy()
+    columns = columns_of(frame)
+    if len(columns) == 1 and cells_of(_head(columns[0])).values.dtype.kind not in "biuf":
+        return columns[0]
+    return _with_nulls_as_none(as_array(frame))
+
+
+def _head(column: Data) -> Data:
+    return column.iloc[:1] if is_pandas_series(column) else column[:1]
+
+
+def _with_nulls_as_none(array: Array) -> Array:
+    """Integers that NaN has turned into floats as objects, so that the missing one is refused as such."""
+    if array.dtype.kind != "f" or not (missing := np.isnan(array)).any():
+        return array
+    cells = [None if value != value else int(value) if value % 1 == 0 else value for value in array.ravel().tolist()]
+    return np.array(cells, object).reshape(missing.shape)
+
+
+def _arrow_column(X: Data) -> Data | None:
+    """What exports X's strings or lists through Arrow's C interface, if anything does."""
+    library = column_library(X)
+    if library == "pandas":
+        array: Any = getattr(X, "array", X)
+        return array.__arrow_array__() if getattr(X.dtype, "storage", None) == "pyarrow" else None
+    if library == "polars":  # before 1.34 it cannot export categories, even inside lists
+        is_exported = hasattr(X, "__arrow_c_stream__") and not any(name in str(X.dtype) for name in _NOT_EXPORTED)
+        return X if is_exported else None
+    return X if library else None
 
 
 def _array_part(array: Array) -> Part | None:
@@ -54,16 +81,26 @@ def _array_part(array: Array) -> Part | None:
     )
 
 
-def source_of(X: Data) -> Any:
-    """Parts that point into buffers, or else something whose items are the sequences."""
+def source_of(X: Data, *, only_text: bool = False) -> Any:
+    """Parts that point into buffers, or else something whose items are the sequences.
+
+    With `only_text`, parts are made of strings alone, and bytes and integers come as items.
+    """
     if isinstance(X, list | tuple):
         return X
-    if not hasattr(X, "__arrow_c_stream__") and not hasattr(X, "__arrow_c_array__"):
-        _refuse_non_sequences(X)
-    if nw.dependencies.is_into_dataframe(X):
+    X = as_frame(X)
+    if frame_library(X):
         X = _out_of_frame(X)
-    if nw.dependencies.is_pandas_series(X) or nw.dependencies.is_pandas_index(X):
-        X = X.array.__arrow_array__() if getattr(X.dtype, "storage", None) == "pyarrow" else X.to_numpy()
+
+    def are_wanted(parts: list[Part]) -> bool:
+        return not only_text or all(part.holds == "text" for part in parts)
+
+    if (exported := _arrow_column(X)) is not None:
+        if (parts := arrow_parts(exported)) is not None and are_wanted(parts):
+            return Chunks(parts)
+        return exported.to_list() if column_library(exported) == "polars" else exported.to_pylist()
+    if column_library(X) or isinstance(X, np.ma.MaskedArray):
+        X = _with_nulls_as_none(as_array(X))
     if isinstance(X, np.ndarray):
         if X.ndim == 2 and X.shape[1] == 1 and X.dtype.kind in "OUST":
             X = X[:, 0]
@@ -72,11 +109,9 @@ def source_of(X: Data) -> Any:
                 f"X is an array of shape {X.shape} and dtype {X.dtype}. Give a 1-D array of strings, or a 2-D array of "
                 "integers or tokens with a sequence in each row."
             )
-        return np.asarray(X) if (part := _array_part(np.asarray(X))) is None else Chunks([part])
-    if hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__"):
-        if (parts := arrow_parts(X)) is not None:
-            return Chunks(parts)
-        return X.to_pylist() if hasattr(X, "to_pylist") else X.to_list()
+        part = _array_part(np.asarray(X))
+        return Chunks([part]) if part is not None and are_wanted([part]) else np.asarray(X)
+    _refuse_non_sequences(X)
     return list(X)
 
 

@@ -1,20 +1,20 @@
 """Numeric tables: arrays, lists, frames and sparse matrices, read in place wherever possible."""
 
 import functools
-import math
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-import narwhals as nw
 import numpy as np
 import scipy.sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from bayesfast import _kernels
+from bayesfast._input.cells import as_array, unmasked_rows
+from bayesfast._input.libraries import as_frame, frame_library, names_of
+from bayesfast._input.numeric_frames import frame_values, whole_frame
 from bayesfast._input.sparse import as_csr, require_well_formed, without_duplicates
 from bayesfast._kernels import batches
 from bayesfast._threads import row_blocks
@@ -22,8 +22,6 @@ from bayesfast._typing import Array, Data, Floats, Positions
 
 Result = TypeVar("Result")
 
-# Copying a frame of up to this many cells is quicker than fetching its columns one by one.
-_SMALL_FRAME = 1 << 18
 _QUICK_FRAME = 1 << 15  # cells up to which a frame tries the fast path of arrays
 _SEARCHED_CELLS = 1 << 16
 
@@ -50,10 +48,17 @@ class TableReader:
 
     def quick_values(self, X: Data) -> Array | None:
         """A small pandas or polars frame with the expected names as one unchecked array. None for anything else."""
-        is_quick = _library_of(X.__class__) and 0 < math.prod(X.shape) <= _QUICK_FRAME
-        return X.to_numpy() if is_quick and _column_names(X) == self.names else None
+        library = frame_library(X)
+        if library is None:
+            return None
+        n_rows, n_columns = X.shape
+        is_quick = 0 < n_rows * n_columns <= _QUICK_FRAME and (
+            _column_names(X) is None if self.names is None else tuple(names_of(X)) == self.names
+        )
+        return whole_frame(X, library) if is_quick else None
 
     def read(self, X: Data) -> "Table":
+        X = as_frame(X)
         names = _column_names(X)
         if (self.n_columns is not None and names != self.names) or (names and not _are_strings(names)):
             self._complain_of_names(X, names)
@@ -84,59 +89,20 @@ def _are_strings(names: tuple[Any, ...]) -> bool:
     return set(map(type, names)) == {str}
 
 
-@functools.lru_cache(64)
-def _library_of(kind: type) -> str | None:
-    """Whose frame this is, of the two whose own calls are much quicker than narwhals'."""
-    frames = {name: getattr(sys.modules.get(name), "DataFrame", ()) for name in ("pandas", "polars")}
-    return next((name for name, frame in frames.items() if issubclass(kind, frame)), None)
-
-
 def _column_names(X: Data) -> tuple[Any, ...] | None:
     """A frame's column names, unless none of them is a string."""
-    if isinstance(X, np.ndarray | list):
+    if not frame_library(X):
         return None
-    if library := _library_of(X.__class__):
-        names = X.columns.tolist() if library == "pandas" else X.columns
-    elif nw.dependencies.is_into_dataframe(X):
-        names = nw.from_native(X).columns
-    else:
-        return None
+    names = names_of(X)
     return tuple(names) if str in map(type, names) else None
-
-
-def _frame_values(frame: Any) -> Array | tuple[Array, ...] | None:
-    n_rows, n_columns = frame.shape
-    is_pandas, is_polars = (_library_of(frame.__class__) == name for name in ("pandas", "polars"))
-    if not n_rows or not n_columns:
-        return None
-    whole = n_rows * n_columns <= _SMALL_FRAME and (is_pandas or is_polars)
-    if is_pandas and not whole:
-        if hasattr(frame, "sparse"):
-            return None
-        head = frame.iloc[:1]
-        whole = np.may_share_memory(head.to_numpy(), head.to_numpy())  # one block: no copy
-    if whole and batches.is_readable(values := frame.to_numpy()):
-        return np.asarray(values)
-    if not is_polars:  # whose columns answer the same calls sooner unwrapped
-        frame = nw.from_native(frame, eager_only=True)
-    columns = tuple(column.to_numpy() for column in frame.iter_columns())
-    for name, column in zip(frame.columns, columns, strict=True):
-        if column.ndim != 1 or column.dtype.kind in "mM":
-            raise ValueError(f"Column {name!r} of X holds dates or lists. Turn it into numbers, or drop it.")
-        if column.dtype.kind in "OUS":
-            try:
-                column[:1].astype(np.float64)
-            except ValueError as error:
-                raise ValueError(f"Column {name!r} of X is not numeric ({error}). Encode it, or drop it.") from error
-            except TypeError:
-                pass
-    return columns if all(map(batches.is_readable, columns)) else None
 
 
 def _values_of(X: Data, reader: TableReader) -> Any:
     """X as a readable 2-D array, a tuple of readable columns or a CSR matrix."""
-    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
+    if isinstance(X, np.ma.MaskedArray):
+        X = as_array(X)
+    elif isinstance(X, list | tuple):
+        X = unmasked_rows(X)
     if isinstance(X, np.ndarray | list):
         array = np.asarray(X)
         if array.ndim == 2 and array.size and batches.is_readable(array):
@@ -148,8 +114,10 @@ def _values_of(X: Data, reader: TableReader) -> Any:
             )
         if X.ndim == 2 and min(X.shape):
             return as_csr(X)
-    elif nw.dependencies.is_into_dataframe(X) and (values := _frame_values(X)) is not None:
-        return values
+    elif frame_library(X):
+        if min(X.shape):
+            return frame_values(X, reader.accepts_sparse)
+        X = np.empty(X.shape)
     checked = check_array(
         X, accept_sparse=reader.accepts_sparse, ensure_all_finite=False, estimator=reader.model_name, input_name="X"
     )

@@ -131,11 +131,16 @@ cdef class Scorer:
         if cnp.PyArray_CheckExact(X):
             if view_matrix(X, &rows):
                 return self.quick(&rows, <double>rows.stop * rows.width, rule, keep_single_precision)
-        elif self.layouts >> CSR & 1 and getattr(X, "format", None) == "csr" and len(shape := X.shape) == 2:
+        elif self.layouts >> CSR & 1 and has_format(X, "csr") and len(shape := X.shape) == 2:
             data, indices, indptr = X.data, X.indices, X.indptr
             if view_csr(data, indices, indptr, shape[0], shape[1], &rows):
                 return self.quick(&rows, rows.stored, rule, keep_single_precision)
         return None
+
+
+cdef inline bint has_format(X, str wanted) except -1:
+    layout = getattr(X, "format", None)  # of a pandas frame, this is its column of that name
+    return type(layout) is str and layout == wanted
 
 
 cdef object doubles(values, tuple shape):

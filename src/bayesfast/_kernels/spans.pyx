@@ -31,7 +31,7 @@ class NotASymbol(Exception):
 
 
 cdef bint view_sequence(object sequence, Span* span) except -1:
-    """Point at a str, a bytes or an integer array. Return False for anything else."""
+    """Point at a str, a bytes or an integer array with no masked cell. Return False for anything else."""
     cdef Py_ssize_t length
     cdef int size
     cdef DType dtype
@@ -43,6 +43,8 @@ cdef bint view_sequence(object sequence, Span* span) except -1:
     elif isinstance(sequence, bytes):
         span[0] = Span(PyBytes_AS_STRING(sequence), PyBytes_GET_SIZE(sequence), 1, UINT8, CHARACTERS, 0)
     elif cnp.PyArray_Check(sequence) and cnp.PyArray_NDIM(sequence) == 1 and INT64 <= dtype_of(sequence) <= UINT8:
+        if not cnp.PyArray_CheckExact(sequence) and np.ma.is_masked(sequence):
+            return False
         span[0] = Span(cnp.PyArray_BYTES(sequence), cnp.PyArray_DIM(sequence, 0), cnp.PyArray_STRIDE(sequence, 0),
                        dtype_of(sequence), INTEGERS, 0)
     else:
@@ -103,7 +105,8 @@ def from_objects(list sequences not None, Py_ssize_t start, tally, dict index no
         if not isinstance(sequence, (list, tuple, range)):
             if getattr(sequence, "ndim", len(getattr(sequence, "shape", ()))) != 1:
                 raise NotASequence(start + i, sequence)
-            sequence = sequences[i] = np.asarray(sequence).tolist()
+            # A column's own `tolist` keeps its missing cells, which NumPy may fill in.
+            sequence = sequences[i] = (sequence if hasattr(sequence, "tolist") else np.asarray(sequence)).tolist()
         spans[i] = Span(NULL, len(sequence), 0, UNREADABLE, CODES, 0)
         n_tokens += spans[i].length
         has_tokens = True

@@ -182,7 +182,7 @@ cdef class TermScorer(Scorer):
 
     def score_plain(self, X, Rule rule not None, bint keep_single_precision):
         """Also takes a CSC matrix whose scores need less room than its CSR copy would, and adds it up by column."""
-        if (cnp.PyArray_CheckExact(X) or getattr(X, "format", None) != "csc" or not self.adds_duplicates()
+        if (cnp.PyArray_CheckExact(X) or not has_format(X, "csc") or not self.adds_duplicates()
                 or not self.layouts >> CSR & 1 or self.veto_bias != NULL or rule.plan.n_row_costs):
             return Scorer.score_plain(self, X, rule, keep_single_precision)
         cdef Rows columns, rows

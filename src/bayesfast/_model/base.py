@@ -11,11 +11,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
+from bayesfast._input.labelled import as_builtin, named_classes
 from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length, show_labels, union_of
 from bayesfast._input.options import Option, require_option
 from bayesfast._input.priors import log_of, normalised, read_priors
 from bayesfast._input.tables import TableReader
 from bayesfast._kernels.labels import recode
+from bayesfast._model.assignment import in_model_order
 from bayesfast._model.explanation import Explanation, Pair, Parts, compared_classes
 from bayesfast._model.fitted import Attributes, Fitted, TooLittleData, own_copy, read_only, unless
 from bayesfast._scoring.predictor import Predictor
@@ -358,10 +360,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         cls, priors: Data, classes: Data, build: Callable[[Self, Codes, Floats], Attributes], **options: Any
     ) -> Self:
         """A model without statistics. `build` gets the order that sorts the classes, and the sorted priors."""
-        given = np.arange(len(priors)) if classes is None else classes
-        labels, ranks = read_labels(list(priors) if classes is None and isinstance(priors, dict) else given, "classes")
-        if len(labels) != len(ranks) or not len(labels):
-            raise ValueError("classes must name each class once.")
+        labels, ranks = read_labels(named_classes(classes, priors), "classes")
         order = np.argsort(ranks).astype(np.int32)
         values = normalised(read_priors(priors, labels[ranks]))[order]
         model = cls(**options).set_params(**{cls._prior_parameter: values.tolist()})
@@ -372,7 +371,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         """Keep the packed tables in step with what users assign. They are rebuilt when next needed."""
         fitted = self._fitted
         if _is_fitted_name(name):
-            value = own_copy(value, fitted.attributes.get(name))
+            value = own_copy(in_model_order(name, value, fitted.attributes), fitted.attributes.get(name))
             # A model that is being put together by hand has nothing yet that derives from the attribute.
             is_whole = "has_rows" in fitted.attributes and fitted.shortfall is None
             self._publish(
@@ -428,6 +427,6 @@ def _recode(codes: Codes, present: Array, declared: Array) -> None:
 def _require_equal(mine: dict[str, Any], theirs: dict[str, Any], ignored: Set[str] = frozenset()) -> None:
     for name in sorted({*mine, *theirs} - ignored):
         values: list[Any] = [side.get(name) for side in (mine, theirs)]
-        values = [type(value).__name__ if hasattr(value, "get_params") else value for value in values]
+        values = [type(value).__name__ if hasattr(type(value), "get_params") else as_builtin(value) for value in values]
         if not np.array_equal(*values):
             raise ValueError(f"Cannot merge models that differ in {name}: {values[0]!r:.80} and {values[1]!r:.80}.")

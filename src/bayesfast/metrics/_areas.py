@@ -7,8 +7,10 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from bayesfast import _kernels
+from bayesfast._input.cells import as_array
 from bayesfast._input.labels import as_column, positions_in, read_labels, read_weights, require_same_length, show_labels
 from bayesfast._input.options import FRACTION, NONE, Option, one_of, require_option
 from bayesfast._kernels.labels import recode
@@ -92,7 +94,7 @@ def _read_indicators(y_true: Data) -> tuple[Array, Codes] | None:
     if len(shape) != 2 or shape[1] < 2:
         return None
     values, codes = read_labels(
-        (y_true.toarray() if hasattr(y_true, "toarray") else np.asarray(y_true)).ravel(), "y_true"
+        (y_true.toarray() if scipy.sparse.issparse(y_true) else as_array(y_true)).ravel(), "y_true"
     )
     if len(values) > 2 or values.dtype.kind not in "biuf":
         raise ValueError("multiclass-multioutput format is not supported. A 2-D y_true must hold only 0 and 1.")

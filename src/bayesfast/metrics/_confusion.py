@@ -4,7 +4,8 @@ import warnings
 
 import numpy as np
 
-from bayesfast._input.labels import as_column, positions_in, read_labels, read_weights, require_same_length, union_of
+from bayesfast._input.cells import as_array
+from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length, union_of
 from bayesfast._input.options import NONE, one_of, require_option
 from bayesfast._kernels.labels import recode, tally_pairs
 from bayesfast._typing import Array, Codes, Data
@@ -19,7 +20,7 @@ def cross_table(rows: Codes, columns: Codes, shape: tuple[int, int], sample_weig
     weights: Array | None = read_weights(sample_weight, len(rows))
     if weights is None:
         weights = np.broadcast_to(np.int64(1), len(rows))
-    elif (given := np.asarray(sample_weight)).dtype.kind in "iub":
+    elif (given := as_array(sample_weight)).dtype.kind in "iub":
         weights = np.broadcast_to(given.astype(np.int64, copy=False).ravel(), len(rows))
     table = np.zeros(shape, weights.dtype)
     tally_pairs(rows, columns, weights, table)
@@ -52,7 +53,8 @@ def confusion_matrix(
         raise ValueError("Found empty input array in y_true and y_pred, while a minimum of 1 sample is required.")
     shown = union_of(true_classes, predicted_classes)
     if labels is not None:
-        shown = as_column(labels, "labels")
+        distinct, order = read_labels(labels, "labels")
+        shown = distinct[order]
         if not len(shown):
             raise ValueError("'labels' should contain at least one label.")
     if len(shown) > MAX_LABELS:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy.sparse
 
 from bayesfast import _kernels
+from bayesfast._input.cells import as_array
 from bayesfast._input.labels import as_column, read_labels, read_weights, require_same_length, show_labels
 from bayesfast._threads import map_all
 from bayesfast._typing import Array, Codes, Data, Floats
@@ -24,9 +26,9 @@ def warn_undefined(message: str) -> None:
 
 def read_scores(y_score: Data, name: str = "y_score") -> Array:
     """Real numbers in their own dtype, of any shape."""
-    if y_score is None or hasattr(y_score, "tocsr"):
+    if y_score is None or scipy.sparse.issparse(y_score):
         raise TypeError(f"{name} must be a dense array of numbers, not {type(y_score).__name__}.")
-    scores = np.asarray(y_score)
+    scores = as_array(y_score)
     if scores.dtype == object:
         try:
             scores = scores.astype(np.float64)

@@ -4,7 +4,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesfast._input.options import ARRAY, NON_NEGATIVE, NONE, Option, integer_from
+from bayesfast._input.labelled import by_column
+from bayesfast._input.options import ARRAY, MAPPING, NON_NEGATIVE, NONE, Option, integer_from
 from bayesfast._input.tables import Table
 from bayesfast._model.base import Purpose, Tables
 from bayesfast._model.explanation import Pair, Parts, dense_parts
@@ -49,7 +50,7 @@ class CategoricalNB(DiscreteNB[CategoryCounts]):
     _options: ClassVar[dict[str, Option]] = {
         **DiscreteNB._options,
         "alpha": NON_NEGATIVE,
-        "min_categories": integer_from(1) | ARRAY | NONE,
+        "min_categories": integer_from(1) | ARRAY | MAPPING | NONE,
     }
     _scores_only_non_negative = True
     _count_attributes: ClassVar[dict[str, str]] = {"class_count_": "weight", "category_count_": "per_column"}
@@ -69,11 +70,11 @@ class CategoricalNB(DiscreteNB[CategoryCounts]):
     def _collect(self, sample: Sample[Table]) -> CategoryCounts:
         return CategoryCounts.of(sample)
 
-    def _likelihoods(self, statistics: CategoryCounts, alpha: Floats) -> Attributes:
+    def _likelihoods(self, statistics: CategoryCounts, alpha: Floats, known: Attributes) -> Attributes:
         """P(category | class) = (N_ict + α) / (N_ic + α × the column's categories)."""
         sizes = np.array([counts.shape[1] for counts in statistics.per_column], dtype=np.int64)
         if self.min_categories is not None:
-            least = np.asarray(self.min_categories)
+            least = np.asarray(by_column(self.min_categories, "min_categories", known.get("feature_names_in_")))
             if least.dtype.kind not in "iu":
                 raise ValueError(f"'min_categories' should have integral type, not {least.dtype}.")
             if least.shape not in ((), (1,), sizes.shape):

@@ -64,7 +64,7 @@ class MultinomialNB(_CountingNB):
     [[0.8, 0.2]]
     """
 
-    def _likelihoods(self, statistics: Counts, alpha: Floats) -> Attributes:
+    def _likelihoods(self, statistics: Counts, alpha: Floats, known: Attributes) -> Attributes:
         """Laplace-smoothed word probabilities: (N_ij + α) / (N_i + αV)."""
         return {"feature_count_": statistics.per_class, "feature_log_prob_": log_shares(statistics.per_class, alpha)}
 
@@ -114,7 +114,7 @@ class ComplementNB(_CountingNB):
         super().__init__(alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior)
         self.norm = norm
 
-    def _likelihoods(self, statistics: Counts, alpha: Floats) -> Attributes:
+    def _likelihoods(self, statistics: Counts, alpha: Floats, known: Attributes) -> Attributes:
         """Weights -log θ, where θ is the smoothed word probability in all the other classes."""
         counts = statistics.per_class
         # Sum the classes before and after each one: the total minus its own count could cancel.
@@ -190,7 +190,7 @@ class BernoulliNB(_CountingNB):
     def _collect(self, sample: Sample[Table]) -> Counts:
         return Counts.of(sample, self.binarize)
 
-    def _likelihoods(self, statistics: Counts, alpha: Floats) -> Attributes:
+    def _likelihoods(self, statistics: Counts, alpha: Floats, known: Attributes) -> Attributes:
         """P(present) = (N_ij + α) / (N_i + 2α). Absence is counted directly, since 1 - P would cancel."""
         counts, weight = statistics.per_class, statistics.weight
         if (excess := counts.max(axis=1) - weight > 1e-9 * weight).any():

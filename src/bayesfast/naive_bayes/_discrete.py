@@ -6,7 +6,8 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from bayesfast._input.options import ARRAY, BOOLEAN, NON_NEGATIVE, NONE, PRIORS, Option
+from bayesfast._input.labelled import by_column
+from bayesfast._input.options import ARRAY, BOOLEAN, MAPPING, NON_NEGATIVE, NONE, PRIORS, Option
 from bayesfast._input.priors import log_of, normalised, read_priors
 from bayesfast._kernels.shares import write_log_shares
 from bayesfast._model.base import BayesClassifier, without_empty_classes
@@ -46,7 +47,7 @@ class DiscreteNB(BayesClassifier[Stats]):
     class_log_prior_: Floats
 
     _options: ClassVar[dict[str, Option]] = {
-        "alpha": NON_NEGATIVE | ARRAY,
+        "alpha": NON_NEGATIVE | ARRAY | MAPPING,
         "force_alpha": BOOLEAN,
         "fit_prior": BOOLEAN,
         "class_prior": PRIORS | NONE,
@@ -62,7 +63,7 @@ class DiscreteNB(BayesClassifier[Stats]):
         self.fit_prior = fit_prior
         self.class_prior = class_prior
 
-    def _likelihoods(self, statistics: Stats, alpha: Floats) -> Attributes:
+    def _likelihoods(self, statistics: Stats, alpha: Floats, known: Attributes) -> Attributes:
         raise NotImplementedError
 
     def _estimate(self, statistics: Stats, known: Attributes) -> Attributes:
@@ -73,11 +74,12 @@ class DiscreteNB(BayesClassifier[Stats]):
             log_prior = (
                 log_of(weight) - np.log(weight.sum()) if self.fit_prior else np.full(len(weight), -np.log(len(weight)))
             )
-        likelihoods = self._likelihoods(statistics, self._smoothing(known["n_features_in_"]))
+        likelihoods = self._likelihoods(statistics, self._smoothing(known), known)
         return {"class_count_": weight, "class_log_prior_": log_prior, **likelihoods}
 
-    def _smoothing(self, n_features: int) -> Floats:
-        alpha = np.asarray(self.alpha, dtype=np.float64)
+    def _smoothing(self, known: Attributes) -> Floats:
+        n_features = known["n_features_in_"]
+        alpha = np.asarray(by_column(self.alpha, "alpha", known.get("feature_names_in_")), dtype=np.float64)
         if alpha.ndim and alpha.shape != (n_features,):
             raise ValueError(
                 f"When alpha is an array, it should contains `n_features` values: {n_features}, not {alpha.shape}."
