@@ -2,6 +2,7 @@
 
 import datetime
 
+import dask.dataframe
 import narwhals as nw
 import numpy as np
 import pandas as pd
@@ -127,6 +128,7 @@ TABULAR = {
     "stream": ArrowStream,
     "lazy": lambda table: pl.LazyFrame(table),
     "narwhals": nw.from_native,
+    "dask": lambda table: dask.dataframe.from_pandas(table.to_pandas(), npartitions=2),
 }
 
 
@@ -190,6 +192,11 @@ def test_series_in_a_dict_must_share_their_index():
     column = pd.Series([1.0, 2, 3, 4])
     with pytest.raises(ValueError, match="'a' and 'b' of X have different indexes"):
         bf.NaiveBayes().fit({"a": column, "b": column[::-1]}, Y4)
+
+
+def test_an_integer_beyond_any_float_is_refused_by_row():
+    with pytest.raises(ValueError, match="Column 'a' .* in row 1"):
+        bf.NaiveBayes({"a": "gaussian"}).fit({"a": [1, 10**400, 2, 3]}, Y4)
 
 
 def test_two_columns_of_one_name_are_refused():

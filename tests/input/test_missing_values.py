@@ -108,6 +108,10 @@ def test_labels_are_exact_and_a_missing_one_is_refused(name, container, labels):
         bf.GaussianNB().partial_fit(X4, labels * 2, classes=container([*labels, None]))
     with pytest.raises(ValueError, match="missing label"):
         bf.metrics.confusion_matrix(labels, labels, labels=container([*labels, None]))
+    model = bf.GaussianNB().fit(X4 % 2, labels * 2)
+    assert model.score(X4 % 2, container([*labels, *labels[::-1]])) == 0.5
+    with pytest.raises(ValueError, match="missing label"):
+        model.score(X4, container([*labels, None, labels[0]]))
 
 
 def test_an_unused_category_is_no_class():
@@ -145,6 +149,8 @@ def test_a_missing_weight_score_or_prior_is_refused(name):
     holed = container([1, 3, None, 4])
     with pytest.raises(ValueError, match="row 2"):
         bf.GaussianNB().fit(X4, Y4, holed)
+    with pytest.raises(ValueError, match="row 2"):
+        bf.GaussianNB().fit(X4, Y4).score(X4, Y4, holed)
     with pytest.raises(ValueError, match="row 2"):
         bf.metrics.confusion_matrix(Y4, Y4, sample_weight=holed)
     for metric in SCORE_METRICS:

@@ -1,5 +1,7 @@
 """One column of a mixed table, as numbers or as categories. Python works on distinct values, never on cells."""
 
+import sys
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -94,11 +96,15 @@ class Column:
         if self.is_numeric_array:
             return self.data if is_readable(self.data) else self.data.astype(np.float64)
         if isinstance(self._cells, PlainCells) and set(map(type, self.data)) <= _PLAIN_NUMBERS:
-            return self.data.astype(np.float64)
+            with suppress(OverflowError):  # worded below
+                return self.data.astype(np.float64)
         if "string" in self.kinds:
             remedy = "Convert it to a number or to a missing value; or make the column all strings, to be categorical."
             raise self.refuse_value(self.kinds.index("string"), "The column is numeric", remedy)
         codes, values = self.distinct
+        for position, value in enumerate(values):
+            if type(value) is int and abs(value) > sys.float_info.max:
+                raise self.refuse_value(position, "No float is that large", "Correct it, or make the column strings.")
         return np.array(
             [np.nan if kind == "missing" else value for value, kind in zip(values, self.kinds, strict=True)] + [np.nan],
             np.float64,

@@ -82,6 +82,8 @@ def as_frame(X: Data) -> Data:
         return arrow.table(X.flatten(), [field.name for field in X.type]) if arrow.types.is_struct(X.type) else X
     if _is_one_of(kind, "pyarrow.dataset", "Dataset", "Scanner"):
         return X.to_table()
+    if _is_one_of(kind, "dask.dataframe", "DataFrame", "Series"):
+        return X.compute()
     if isinstance(X, nw.Series):
         return X.to_native()
     wrapped = nw.from_native(X, pass_through=True)

@@ -241,6 +241,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[Stats]):  # type: 
         """log p(x, class), of shape (n_samples, n_classes)."""
         return self._predictor("joint").run(X, "scores")
 
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The share of rows, by weight, whose class is predicted. `y` and `sample_weight` are as in `fit`."""
+        classes, codes = read_labels(y)
+        return float(super().score(X, classes[codes], read_weights(sample_weight, len(codes))))
+
     def explain(self, X: Data, target: Any = None, versus: Any = None) -> Explanation:
         """Split each row's log P(target | x) - log P(versus | x) exactly among its columns, words or positions.
 
