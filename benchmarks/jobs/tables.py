@@ -53,9 +53,9 @@ class _Recipe:
 def table(frame: Callable[..., Data], method: str, rows: int, numeric: int, textual: int, classes: int) -> Calls:
     columns, y = data.census(max(rows, 5000), numeric, textual, classes)
     X = frame(columns)
-    ours, theirs = bf.NaiveBayes().fit(X, y), _Recipe().fit(X, y)
     if method == "fit":
-        return {OURS: lambda: ours.fit(X, y), SKLEARN: lambda: theirs.fit(X, y)}
+        return {OURS: lambda: bf.NaiveBayes().fit(X, y), SKLEARN: lambda: _Recipe().fit(X, y)}
+    ours, theirs = bf.NaiveBayes(alpha=1).fit(X, y), _Recipe().fit(X, y)  # the recipe's smoothing, so that they agree
     batch = X[:rows]
     given = batch if rows > 1 else [{name: column[0].item() for name, column in columns.items()}]
     return {OURS: lambda: ours.predict_proba(given), SKLEARN: lambda: theirs.predict_proba(batch)}

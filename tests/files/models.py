@@ -1,18 +1,12 @@
-"""A small model of every kind, with rows to score.
-
-Running this module writes the fixtures of the current format version. Those of a released version never change.
-"""
-
-import json
-from pathlib import Path
+"""A small model of every kind, with rows to score."""
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.covariance import OAS
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedKFold
 
 import bayesfast as bf
-from bayesfast._files.archive import VERSION
 from tests.support import ALL, LDA, QDA
 
 Y = np.arange(48) % 3
@@ -25,27 +19,28 @@ RECORDS = [
 ]
 NAMES = np.array(["ant", "bee", "cow"])[Y]
 
+LOSS = {"go": {"ant": 0, "bee": 2, "cow": 5}, 0: {"ant": 1, "bee": 1, "cow": 1}}
+# name -> (an unfitted model, X, y)
+CASES = {name: (getattr(bf, name)(), NUMBERS, NAMES) for name in ALL} | {
+    "shrunk": (LDA("eigen", "auto", priors=np.array([0.2, 0.3, 0.5])), NUMBERS, Y),
+    "estimated": (QDA(solver="eigen", covariance_estimator=OAS(), store_covariance=True), NUMBERS, Y),
+    "medians": (bf.NearestCentroid("manhattan"), NUMBERS, Y == 1),
+    "markov": (bf.MarkovClassifier(2, alphabet="dna", smoothing="interpolated", both_strands=True), READS, Y),
+    "text": (bf.TextClassifier(bf.BernoulliNB(), ngram_range=(1, 2), stop_words={"aa"}, min_df=2), TEXTS, NAMES),
+    "table": (bf.NaiveBayes({"b": "lognormal", "c": "poisson", "d": "bernoulli"}), RECORDS, NAMES),
+    "kernel": (bf.NaiveBayes({"a": "kernel"}), RECORDS, Y == 1),
+    "risk": (bf.MinimumRiskClassifier(bf.CalibratedClassifier(LDA(), cv=StratifiedKFold(3)), LOSS), NUMBERS, NAMES),
+    "limit": (bf.NeymanPearsonClassifier(FrozenEstimator(LDA().fit(NUMBERS, Y == 1)), 0.3), NUMBERS, Y == 1),
+    "minimax": (
+        bf.MinimaxClassifier(bf.CalibratedClassifier(bf.GaussianNB(), method="isotonic", cv=2), cv=2),
+        NUMBERS,
+        Y,
+    ),
+}
+
 
 def fitted_models():
-    """name -> (model, X, y)."""
-    loss = {"go": {"ant": 0, "bee": 2, "cow": 5}, 0: {"ant": 1, "bee": 1, "cow": 1}}
-    cases = {name: (getattr(bf, name)(), NUMBERS, NAMES) for name in ALL} | {
-        "shrunk": (LDA("eigen", "auto", priors=np.array([0.2, 0.3, 0.5])), NUMBERS, Y),
-        "estimated": (QDA(solver="eigen", covariance_estimator=OAS(), store_covariance=True), NUMBERS, Y),
-        "medians": (bf.NearestCentroid("manhattan"), NUMBERS, Y == 1),
-        "markov": (bf.MarkovClassifier(2, alphabet="dna", smoothing="interpolated", both_strands=True), READS, Y),
-        "text": (bf.TextClassifier(bf.BernoulliNB(), ngram_range=(1, 2), stop_words={"aa"}, min_df=2), TEXTS, NAMES),
-        "table": (bf.NaiveBayes({"b": "lognormal", "c": "poisson", "d": "bernoulli"}), RECORDS, NAMES),
-        "kernel": (bf.NaiveBayes({"a": "kernel"}), RECORDS, Y == 1),
-        "risk": (bf.MinimumRiskClassifier(bf.CalibratedClassifier(LDA(), cv=StratifiedKFold(3)), loss), NUMBERS, NAMES),
-        "limit": (bf.NeymanPearsonClassifier(FrozenEstimator(LDA().fit(NUMBERS, Y == 1)), 0.3), NUMBERS, Y == 1),
-        "minimax": (
-            bf.MinimaxClassifier(bf.CalibratedClassifier(bf.GaussianNB(), method="isotonic", cv=2), cv=2),
-            NUMBERS,
-            Y,
-        ),
-    }
-    return {name: (model.fit(X, y), X, y) for name, (model, X, y) in cases.items()}
+    return {name: (clone(model).fit(X, y), X, y) for name, (model, X, y) in CASES.items()}
 
 
 def answers(model, X):
@@ -53,13 +48,3 @@ def answers(model, X):
         "labels": model.predict(X).tolist(),
         "proba": model.predict_proba(X).tolist() if hasattr(model, "predict_proba") else [],
     }
-
-
-if __name__ == "__main__":
-    folder = Path(__file__).with_name(f"version_{VERSION}")
-    expected = {}
-    for name, (model, X, _) in fitted_models().items():
-        bf.save(model, folder / f"{name}.bf")
-        expected[name] = answers(model, X[:4])
-    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(value)}" for name, value in expected.items())
-    (folder / "answers.json").write_text(f"{{\n{lines}\n}}\n")

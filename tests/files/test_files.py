@@ -55,19 +55,6 @@ def test_a_loaded_model_gives_the_same_bits_and_goes_on_learning(name, path):
     assert answers(loaded.fit(X, y), X) == answers(model, X)
 
 
-@every_model
-@pytest.mark.usefixtures("isa")
-def test_version_1_files_open_on_every_instruction_set(name):
-    expected, X = json.loads((VERSION_1 / "answers.json").read_text())[name], MODELS[name][1]
-    model = bf.load(VERSION_1 / f"{name}.bf")
-    got = answers(model, X[:4])
-    assert got["labels"] == expected["labels"]
-    close(got["proba"], expected["proba"], 1e-12)
-    if hasattr(model, "partial_fit"):
-        fresh = pickle.loads(pickle.dumps(MODELS[name][0]))
-        close(*(each.partial_fit(X[:9], MODELS[name][2][:9]).predict_proba(X) for each in (model, fresh)))
-
-
 def test_unusual_states_are_kept(path):
     frame = pd.DataFrame(NUMBERS, columns=list("abc"), dtype=np.float32)
     edited = bf.GaussianNB().fit(frame, Y)

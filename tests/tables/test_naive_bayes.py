@@ -89,7 +89,7 @@ FORMS = {
 @pytest.mark.parametrize("classes", [1, 2, 3, 5, 17])
 def test_scores_equal_scipy_densities_of_the_cells_present(classes):
     frame, y = customers(33 * classes, classes)
-    model, expected = NaiveBayes(DECLARED).fit(frame, y), by_scipy(frame, y)
+    model, expected = NaiveBayes(DECLARED, alpha=1).fit(frame, y), by_scipy(frame, y)
     close(model.predict_joint_log_proba(frame), expected)
     close([model.predict_proba(row)[0] for row in records(frame)], bf.reference.softmax(expected))
 
@@ -111,7 +111,7 @@ def test_an_array_of_many_columns_is_gaussian_naive_bayes():
     rng, y = np.random.default_rng(0), np.arange(100) % 3
     X = rng.normal(size=(100, 150))
     close(
-        NaiveBayes().fit(X, y).predict_joint_log_proba(X),
+        NaiveBayes(alpha=1).fit(X, y).predict_joint_log_proba(X),
         bf.GaussianNB(var_smoothing=0).fit(X, y).predict_joint_log_proba(X),
     )
 
@@ -147,7 +147,7 @@ def test_kernel_densities_integrate_to_one_and_find_two_modes():
 
 
 def test_case_and_spaces_are_forgiven_only_where_that_is_unambiguous():
-    model = NaiveBayes().fit({"a": ["Oslo", "us", "US", "Lima"]}, [0, 0, 1, 1])
+    model = NaiveBayes(alpha=1).fit({"a": ["Oslo", "us", "US", "Lima"]}, [0, 0, 1, 1])
     for X in ([{"a": " OSLO "}, {"a": "Us"}, {"a": "Paris"}], pl.DataFrame({"a": [" OSLO ", "Us", "Paris"]})):
         close(model.predict_proba(X), [[2 / 3, 1 / 3], [0.5, 0.5], [0.5, 0.5]])
 
@@ -266,7 +266,7 @@ def test_house_votes(data):
 def test_adult(data):
     (X, y), (new, truth) = read(data, "adult_train.csv.gz"), read(data, "adult_test.csv.gz")
     report = bf.evaluate(NaiveBayes().fit(X, y), new, truth.str.rstrip("."))
-    close([report.mean_cost, report.auc[1]], [0.170, 0.890], 1e-3)
+    close([report.mean_cost, report.auc[1]], [0.170, 0.8895], 1e-3)
     kernels = NaiveBayes(dict.fromkeys(X.select_dtypes("number"), "kernel")).fit(X, y)
     assert 1 - kernels.score(new, truth.str.rstrip(".")) < 0.1612
 
@@ -275,4 +275,4 @@ def test_german_credit_costs_less_by_minimum_risk(data):
     X, y = read(data, "german_credit.csv")
     model, loss = NaiveBayes().fit(X[:700], y[:700]), [[0, 5], [1, 0]]
     rule = bf.MinimumRiskClassifier(FrozenEstimator(model), loss).fit(X[:700], y[:700])
-    close([300 * bf.evaluate(each, X[700:], y[700:], loss).mean_cost for each in (rule, model)], [158, 248])
+    close([300 * bf.evaluate(each, X[700:], y[700:], loss).mean_cost for each in (rule, model)], [157, 255])

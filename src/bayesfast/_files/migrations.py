@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from bayesfast._typing import Array
 
 
@@ -29,4 +31,57 @@ def _centroid_statistics(entry: dict[str, Any], arrays: list[Array]) -> None:
         entry["statistics"] = {"record": "centroids", "fields": fields}
 
 
-_FROM_VERSION_1 = {"MarkovClassifier": _markov_priors, "NearestCentroid": _centroid_statistics}
+def _stored(array: Array, arrays: list[Array]) -> dict[str, int]:
+    arrays.append(array)
+    return {"array": len(arrays) - 1}
+
+
+def _densities(record: dict[str, Any], arrays: list[Array]) -> None:
+    """Version 1 had 1,025 knots, evenly from -1 to 1 in z / (1 + |z|) for z = (x - centre) / scale."""
+    old = record["fields"]
+    scale, log_densities = old["scale"], arrays[old["log_densities"]["array"]]
+    n_knots = 1025 if scale else 0
+    record["fields"] = {
+        "knots": _stored(np.linspace(-scale, scale, n_knots), arrays),
+        "log_ratios": _stored(log_densities if scale else log_densities[:, :0], arrays),
+        "overall": None,
+        "centre": old["centre"],
+        "softness": 1 / scale if scale else 0.0,
+    }
+
+
+def _column_distribution(record: dict[str, Any], arrays: list[Array]) -> None:
+    """Version 1 held a parametric column as the kernel's terms: constant + b (x - a)², or constant + a x."""
+    fields = record["fields"]
+    record["record"] = fields.pop("distribution")
+    if "densities" in fields:
+        _densities(fields["densities"], arrays)
+    elif "constant" in fields:
+        a, b, constant = (arrays[fields[name]["array"]] for name in ("a", "b", "constant"))
+        if not a.shape == b.shape == constant.shape:
+            raise ValueError("a column's terms differ in shape")
+        if record["record"] == "poisson":
+            record["fields"] = {"rates": _stored(-constant, arrays)}
+        else:
+            variances, no_tails = _stored(-0.5 / b, arrays), _stored(np.zeros(len(b)), arrays)
+            record["fields"] = {
+                "means": fields["a"],
+                "variances": variances,
+                "tail_shares": no_tails,
+                "tail_variance": 1.0,
+            }
+
+
+def _columns(entry: dict[str, Any], arrays: list[Array]) -> None:
+    if entry["statistics"] is None:
+        return
+    statistics = entry["statistics"]["fields"]
+    statistics |= {"from_dicts": False, "keeps_two_values": False}
+    for _, summary in statistics["summaries"]["dict"]:
+        if summary is not None and summary["record"] == "densities":
+            _densities(summary, arrays)
+    for _, model in entry["attributes"].get("models", {"dict": []})["dict"]:
+        _column_distribution(model, arrays)
+
+
+_FROM_VERSION_1 = {"NaiveBayes": _columns, "MarkovClassifier": _markov_priors, "NearestCentroid": _centroid_statistics}

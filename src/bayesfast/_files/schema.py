@@ -15,17 +15,21 @@ from bayesfast._kernels.trie import Trie
 from bayesfast._kernels.vocabulary import Vocabulary
 from bayesfast._model.base import BayesClassifier
 from bayesfast._model.fitted import Fitted, TooLittleData
+from bayesfast._parameters.columns.categorical import Bernoulli, Categorical
+from bayesfast._parameters.columns.parametric import Gaussian, LogNormal, Poisson
+from bayesfast._parameters.columns.piecewise import KernelDensity, TwoValued
+from bayesfast._parameters.columns.scorer import DISTRIBUTIONS, in_kernel_order
 from bayesfast._statistics.centroids import CentroidStatistics
 from bayesfast._statistics.columns import Categories, ColumnStatistics
 from bayesfast._statistics.counts import CategoryCounts, Counts
-from bayesfast._statistics.densities import N_KNOTS, Densities
+from bayesfast._statistics.densities import Densities
 from bayesfast._statistics.grams import Grams
 from bayesfast._statistics.moments import Moments
 from bayesfast._statistics.roots import Whitening
 from bayesfast._statistics.scatter import Scatter
 from bayesfast._statistics.words import WordCounts
 from bayesfast.decision._wrapper import Wrapper
-from bayesfast.naive_bayes._columns import DISTRIBUTIONS, Curve, Discrete, Parametric
+from bayesfast.naive_bayes._mixed import CHOICES
 
 Sizes = dict[str, int]
 Check = Callable[[Any, Sizes], bool]
@@ -84,7 +88,7 @@ def _list(letter: str, check: Check) -> Check:
 def _by_column(check: Check) -> Check:
     """A dict with an entry for some of the columns, each of which has its own sizes."""
     return lambda value, sizes: (
-        isinstance(value, dict) and all(check(item, {"K": sizes["K"], "D": 1}) for item in value.values())
+        isinstance(value, dict) and all(check(item, {"K": sizes["K"], "D": 1, "2": 2}) for item in value.values())
     )
 
 
@@ -132,12 +136,14 @@ _NUMBER, _K, _D, _KD, _DD = _array(""), _array("K"), _array("D"), _array("KD"), 
 _NONE, _BOOL = _instance(type(None)), _instance(bool, np.bool_)
 _WEIGHT = _all(_K, lambda value, _: bool(((value >= 0) & (value < np.inf)).all()))
 _LABELS = _all(_instance(np.ndarray), _distinct("K"), lambda value, _: len(value) > 0)
-_DISTRIBUTION: Check = lambda value, _: value in DISTRIBUTIONS  # noqa: E731
+_DISTRIBUTION: Check = lambda value, _: value in (*DISTRIBUTIONS, *CHOICES)  # noqa: E731
 _SYMBOLS = _all(
     _array("A", "iO"), _distinct("A"), lambda value, _: Alphabet.of(value.tolist()).symbols.dtype == value.dtype
 )
 _VALUES = _all(_distinct("V"), _any(_list("V", _instance(str)), _list("V", _instance(int, float))))
 _MOMENTS = {"weight": _WEIGHT, "origin": _KD, "offset": _KD, "variance": _KD}
+_GAUSSIAN = {"means": _K, "variances": _K, "tail_shares": _K, "tail_variance": _NUMBER}
+_CATEGORICAL = {"values": _all(_VALUES, lambda value, _: bool(value)), "log_probabilities": _array("KV")}
 _GRAM_TABLE = _all(_array("NK", "f"), lambda value, _: value.dtype == np.float64)
 
 # The names on the left are part of the file format, and so are the fields' names.
@@ -169,31 +175,30 @@ RECORDS = {
             "weight": _WEIGHT,
             "distributions": _by_column(_any(_NONE, _DISTRIBUTION)),
             "summaries": _by_column(_any(_NONE, _record(Moments, Categories, Densities))),
+            "from_dicts": _BOOL,
+            "keeps_two_values": _BOOL,
         },
     ),
     "categories": Record(Categories, {"values": _VALUES, "counts": _array("KV")}),
     "densities": Record(
         Densities,
         {
+            "knots": _array("G"),
+            "log_ratios": _array("KG"),
+            "overall": _any(_NONE, _array("G")),
             "centre": _NUMBER,
-            "scale": _NUMBER,
-            "log_densities": lambda value, sizes: _array("KG")(value, sizes | {"G": N_KNOTS}),
+            "softness": _NUMBER,
         },
     ),
     "whitening": Record(Whitening, {"matrix": _array("D?"), "log_determinant": _NUMBER}),
     "alphabet": Record(Alphabet, {"symbols": _SYMBOLS, "name": lambda value, _: value in (None, "dna", "protein")}),
-    "parametric": Record(
-        Parametric, {"distribution": lambda value, _: value in DISTRIBUTIONS[:3], "a": _K, "b": _K, "constant": _K}
-    ),
-    "curve": Record(Curve, {"densities": _record(Densities), "distribution": lambda value, _: value == "kernel"}),
-    "discrete": Record(
-        Discrete,
-        {
-            "distribution": lambda value, _: value in DISTRIBUTIONS[4:],
-            "values": _all(_VALUES, lambda value, _: bool(value)),
-            "log_probabilities": _array("KV"),
-        },
-    ),
+    "gaussian": Record(Gaussian, _GAUSSIAN),
+    "lognormal": Record(LogNormal, _GAUSSIAN),
+    "poisson": Record(Poisson, {"rates": _K}),
+    "kernel": Record(KernelDensity, {"densities": _record(Densities)}),
+    "two_valued": Record(TwoValued, {"values": _array("2"), "log_probabilities": _array("K2")}),
+    "bernoulli": Record(Bernoulli, _CATEGORICAL),
+    "categorical": Record(Categorical, _CATEGORICAL),
 }
 
 _MODEL_ATTRIBUTES: dict[str, Check] = {
@@ -231,7 +236,7 @@ _MODEL_ATTRIBUTES: dict[str, Check] = {
     "strip_accents": lambda value, _: value in (None, "ascii", "unicode"),
     "columns": _distinct("D"),
     "distributions_": _by_column(_DISTRIBUTION),
-    "models": _by_column(_record(Parametric, Curve, Discrete)),
+    "models": _by_column(_record(*DISTRIBUTIONS.values())),
 }
 _STATISTICS = {
     "statistics": _any(
@@ -274,11 +279,9 @@ def check_model(fitted: Fitted) -> None:
         _check_attributes(attributes, _MODEL_ATTRIBUTES),
     )
     if "columns" in attributes:
-        kinds = [DISTRIBUTIONS.index(model.distribution) for model in attributes.get("models", {}).values()]
-        names = set(attributes["columns"])
-        if kinds != sorted(kinds) or not set(attributes.get("models", ())) <= names == set(statistics.summaries) == set(
-            statistics.distributions
-        ):
+        models, names = attributes.get("models", {}), set(attributes["columns"])
+        is_ordered = list(models) == list(in_kernel_order(models))
+        if not (is_ordered and set(models) <= names <= set(statistics.summaries) == set(statistics.distributions)):
             raise ValueError("the columns' names or order do not agree")
 
 

@@ -62,8 +62,9 @@ class MixedScorer(Scorer):
         a: Floats,
         b: Floats,
         constants: Floats,
-        curves: Floats,
-        warps: Floats,
+        tail_slopes: Floats,
+        tail_offsets: Floats,
+        curves: Sequence[tuple[Floats, Floats, Floats, float, float]],
         categories: object,
         bias: Floats,
     ) -> None: ...

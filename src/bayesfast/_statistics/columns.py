@@ -1,7 +1,7 @@
 """Statistics of a mixed table, column by column, over the cells that are not missing."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,9 +11,13 @@ from bayesfast._input.tables import Table, TableReader
 from bayesfast._kernels.labels import tally_pairs
 from bayesfast._statistics.densities import Densities
 from bayesfast._statistics.moments import Moments
-from bayesfast._statistics.sample import Sample, spread
+from bayesfast._statistics.sample import Sample, per_weight, spread
 from bayesfast._typing import Array, Codes, Floats
 
+# A numeric column with no declared distribution, for as long as it has had at most two values.
+TWO_VALUED = "two-valued"
+
+_GLIMPSE_ROWS = 8
 _RANGES = {"lognormal": ("above 0", np.less_equal), "poisson": ("from 0 up", np.less)}
 
 
@@ -54,10 +58,10 @@ class Categories:
             raise column.refuse_value(others[0], "Other rows have strings", "Use one type for the whole column.")
         counts = _tallies(sample, codes, len(values))
         kept = [i for i, has_weight in enumerate(counts.sum(axis=0).tolist()) if has_weight and kinds[i] != "missing"]
-        return cls._collected([_plain(values[i]) for i in kept], counts[:, kept])
+        return cls.collected([_plain(values[i]) for i in kept], counts[:, kept])
 
     @classmethod
-    def _collected(cls, values: list[Any], counts: Floats) -> Self:
+    def collected(cls, values: list[Any], counts: Floats) -> Self:
         """Sort the values, and add the counts of equal ones."""
         position = {value: i for i, value in enumerate(sorted(set(values)))}
         totals = np.zeros((len(position), len(counts)))
@@ -69,10 +73,20 @@ class Categories:
             raise ValueError(
                 f"it has had both {show_labels(self.values[:3])} and {show_labels(other.values[:3])}. Use one type."
             )
-        return self._collected(self.values + other.values, np.hstack([self.counts, other.counts]))
+        return self.collected(self.values + other.values, np.hstack([self.counts, other.counts]))
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         return replace(self, counts=spread(self.counts, positions, n_classes))
+
+    def as_moments(self) -> Moments:
+        """The moments of a column whose categories are numbers."""
+        weight, values = self.counts.sum(axis=1), np.array(self.values or [0], np.float64)
+        shares = per_weight(self.counts, weight) if self.values else np.zeros((len(weight), 1))
+        origin = np.where(weight > 0, values[shares.argmax(axis=1)], 0)[:, None]
+        with np.errstate(over="ignore", invalid="ignore"):  # merging and estimating refuse what overflows
+            offset = (shares * (values - origin)).sum(axis=1, keepdims=True)
+            variance = (shares * (values - origin - offset) ** 2).sum(axis=1, keepdims=True)
+        return Moments(weight, origin, offset, variance)
 
 
 def _plain(value: Any) -> Any:
@@ -80,24 +94,83 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else float(value)
 
 
-def _summary(sample: Sample[Any], column: Column, distribution: str) -> Any:
-    if distribution == "categorical" or (
-        distribution == "bernoulli" and not column.is_numeric_array and "string" in column.kinds
-    ):
-        return Categories.of(sample, column)
-    values = column.numbers()
-    require_in_range(column, values, distribution)
-    if distribution == "bernoulli":
-        return Categories([False, True], _tallies(sample, binarised(values), 2))
+def _two_values(sample: Sample[Any], values: Array) -> Categories | None:
+    """The counts of a numeric column's values, or None if it has more than two."""
+    used = values if sample.weights is None else values[sample.weights > 0]
+    if len({value for value in used[:_GLIMPSE_ROWS].tolist() if value == value}) > 2:
+        return None
+    low, high = (np.fmin.reduce(used), np.fmax.reduce(used)) if len(used) else (np.nan, np.nan)
+    if ((used > low) & (used < high)).any():
+        return None
+    codes = (values != low).astype(np.int32)
+    codes[values != values] = 2
+    counts = _tallies(sample, codes, 2)
+    seen = counts.any(axis=0)
+    return Categories.collected(np.array([low, high], np.float64)[seen].tolist(), counts[:, seen])
+
+
+def _numeric_summary(sample: Sample[Any], name: Any, values: Array, distribution: str) -> Moments | Densities:
     values, weights = np.log(values, dtype=np.float64) if distribution == "lognormal" else values, sample.weights
     if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
         values, weights = np.where(missing, 0, values), np.where(missing, 0.0, 1.0 if weights is None else weights)
-    table = Table(TableReader("NaiveBayes", names=(column.name,)), (values,), len(values), 1)
+    table = Table(TableReader("NaiveBayes", names=(name,)), (values,), len(values), 1)
     present = Sample(table, sample.codes, weights, sample.n_classes)
     try:
         return Densities.of(present) if distribution == "kernel" else Moments.of(present)
     except ValueError as error:
-        raise ValueError(f"Column {column.name!r}: {error}") from None
+        raise ValueError(f"Column {name!r}: {error}") from None
+
+
+class _Summary(NamedTuple):
+    distribution: str | None
+    statistics: Any
+
+    @classmethod
+    def of(cls, sample: Sample[Any], name: Any, declared: str | None) -> Self:
+        if declared == "ignore":
+            return cls(declared, None)
+        column = sample.X.frame.column(name)
+        distribution = declared or column.suggested_distribution()
+        if distribution is None:
+            return cls(None, None)
+        if distribution == "categorical" or (
+            distribution == "bernoulli" and not column.is_numeric_array and "string" in column.kinds
+        ):
+            return cls(distribution, Categories.of(sample, column))
+        values = column.numbers()
+        require_in_range(column, values, distribution)
+        if distribution == "bernoulli":
+            return cls(distribution, Categories([False, True], _tallies(sample, binarised(values), 2)))
+        if declared is None and (two_values := _two_values(sample, values)) is not None:
+            return cls(TWO_VALUED, two_values)
+        return cls(distribution, _numeric_summary(sample, name, values, distribution))
+
+    @property
+    def lists_numbers(self) -> bool:
+        """Whether this counts up to two numbers. Booleans that meet numbers are 0 and 1, as in one column."""
+        return self.distribution == TWO_VALUED or (
+            self.distribution == "categorical" and all(isinstance(value, bool) for value in self.statistics.values)
+        )
+
+    def as_gaussian(self) -> Self:
+        return type(self)("gaussian", self.statistics.as_moments()) if self.lists_numbers else self
+
+    def merge(self, other: Self) -> Self:
+        if self.distribution is None or other.distribution is None:
+            return self if self.distribution else other
+        distributions = {self.distribution, other.distribution}
+        if TWO_VALUED in distributions and self.lists_numbers and other.lists_numbers:
+            merged = type(self)(TWO_VALUED, self.statistics.merge(other.statistics))
+            return merged if len(merged.statistics.values) <= 2 else merged.as_gaussian()
+        first, second = self, other
+        if distributions & {"gaussian", TWO_VALUED}:
+            first, second = self.as_gaussian(), other.as_gaussian()
+        if first.distribution != second.distribution:
+            raise ValueError(
+                f"it was {first.distribution} and now is {second.distribution}. "
+                "Use one dtype, or name it in distributions."
+            )
+        return type(self)(first.distribution, first.statistics and first.statistics.merge(second.statistics))
 
 
 @dataclass(frozen=True)
@@ -106,44 +179,46 @@ class ColumnStatistics:
     # By name. A column that has been missing throughout, with no distribution declared, has None for both.
     distributions: dict[Any, str | None]
     summaries: dict[Any, Any]
+    from_dicts: bool  # then a column that no row named was missing, and other rows may bring it
+    keeps_two_values: bool = True  # False in files of version 1, whose numeric columns all stay Gaussian
 
     @classmethod
     def of(cls, sample: Sample[Any], declared: dict[Any, str | None]) -> Self:
-        distributions, summaries = {}, {}
-        for name, chosen in declared.items():
-            column = sample.X.frame.column(name)
-            distribution = distributions[name] = chosen or column.suggested_distribution()
-            summaries[name] = distribution and _summary(sample, column, distribution)
-        return cls(
-            np.bincount(sample.codes, sample.weights, sample.n_classes).astype(np.float64), distributions, summaries
-        )
+        weight = np.bincount(sample.codes, sample.weights, sample.n_classes).astype(np.float64)
+        columns = {name: _Summary.of(sample, name, distribution) for name, distribution in declared.items()}
+        return cls(weight, *_split(columns), sample.X.frame.is_records)
+
+    def _column(self, name: Any) -> _Summary:
+        return _Summary(self.distributions.get(name), self.summaries.get(name))
 
     def merge(self, other: Self) -> Self:
-        if self.summaries.keys() != other.summaries.keys():
-            odd = [
-                name
-                for name in (*self.summaries, *other.summaries)
-                if (name in self.summaries) != (name in other.summaries)
-            ]
-            raise ValueError(
-                f"Only one of the two sets of rows has the columns {show_labels(odd)}. Give both the same columns."
-            )
-        distributions, summaries = {}, {}
-        for name, mine in self.summaries.items():
-            first, second, theirs = self.distributions[name], other.distributions[name], other.summaries[name]
-            try:
-                if first and second and first != second:
-                    raise ValueError(f"it was {first} and now is {second}. Use one dtype, or name it in distributions.")
-                distributions[name], summaries[name] = (
-                    first or second,
-                    mine.merge(theirs) if first and second else mine or theirs,
+        for one, another in ((self, other), (other, self)):
+            lacking = [name for name in another.summaries if name not in one.summaries]
+            if lacking and not one.from_dicts:
+                raise ValueError(
+                    f"Only one of the two sets of rows has the columns {show_labels(lacking)}. "
+                    "Give both the same columns."
                 )
+        keeps_two_values, columns = self.keeps_two_values and other.keeps_two_values, {}
+        for name in self.summaries | other.summaries:
+            try:
+                merged = self._column(name).merge(other._column(name))
             except ValueError as error:
                 raise ValueError(f"Column {name!r} cannot be merged: {error}") from None
-        return type(self)(self.weight + other.weight, distributions, summaries)
+            stays = keeps_two_values or merged.distribution != TWO_VALUED
+            columns[name] = merged if stays else merged.as_gaussian()
+        from_dicts = self.from_dicts and other.from_dicts
+        return type(self)(self.weight + other.weight, *_split(columns), from_dicts, keeps_two_values)
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         summaries = {
             name: summary and summary.expanded(positions, n_classes) for name, summary in self.summaries.items()
         }
         return replace(self, weight=spread(self.weight, positions, n_classes), summaries=summaries)
+
+
+def _split(columns: dict[Any, _Summary]) -> tuple[dict[Any, str | None], dict[Any, Any]]:
+    return (
+        {name: column.distribution for name, column in columns.items()},
+        {name: column.statistics for name, column in columns.items()},
+    )

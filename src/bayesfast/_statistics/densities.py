@@ -4,80 +4,160 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from bayesfast._input.tables import Table
-from bayesfast._statistics.moments import Moments
 from bayesfast._statistics.sample import Sample
 from bayesfast._typing import Array, Floats
 
-N_KNOTS = 1025
-_REACH = 8  # bandwidths, beyond which a kernel adds nothing that the floor does not hide
+_KNOTS_BY_RANK = 256
+_SMALLEST_GAP = 1e-300  # between knots; a density over less would overflow
+_CLASS_BALANCED_QUANTILES = (np.arange(24) + 0.382) / 24  # off round fractions, where rounding would pick the row
+_DECILES_AND_QUARTILES = np.append(np.arange(1, 10) / 10, [0.25, 0.75])
+_NORMAL_INTERQUARTILE_RANGE = 1.34
+_NARROW_DECILE_GAP = 0.2  # three quarters of the typical gap between a standard normal's deciles
+_ROWS_OF_TYPICAL_SPREAD = 2  # added to each class, so that a small one gets a usual bandwidth
+_ROWS_OF_NEIGHBOURS = 4  # added at each knot, with the classes' shares of the rows nearest in rank
+_RARER = 100  # a kernel stops short of where the tail beyond it holds this many times fewer rows
+_KERNEL_REACH = 4  # in bandwidths
+_KERNEL_WIDTH = 2 * np.sqrt(np.pi)  # in bandwidths: a flat window this wide has a Gaussian kernel's variance of count
 
 
-def knot_places(z: Array) -> Floats:
-    """Knots lie evenly in z / (1 + |z|), which is fine near the centre and reaches every value."""
-    return (z / (1 + np.abs(z)) + 1) * ((N_KNOTS - 1) / 2)
+def _quantiles(rising_values: Floats, weights: Floats, shares: Floats) -> Floats:
+    cumulative = weights.cumsum()
+    return rising_values[np.searchsorted(cumulative, shares * (1 - 1e-9) * cumulative[-1])]
 
 
-def _knots() -> Floats:
-    warped = np.linspace(-1, 1, N_KNOTS).clip(-1 + 0.5 / N_KNOTS, 1 - 0.5 / N_KNOTS)
-    return warped / (1 - np.abs(warped))
+def _knots(rising_values: Floats, balanced_weights: Floats) -> Floats:
+    """Knots follow the ranks of the distinct values, so that no outlier or sentinel can stretch the grid.
+
+    They crowd toward both ends, and a small class gets its own through `balanced_weights`. Each lies a quarter of
+    the way from one value to the next, so that both sides of a wide gap have one and none is a training value.
+    """
+    distinct = rising_values[np.append(True, rising_values[1:] != rising_values[:-1])]
+    last = 2 * len(distinct) - 3  # places 2i and 2i + 1 lie between distinct[i] and distinct[i + 1]
+    places: Array = np.arange(last + 1)
+    if last > _KNOTS_BY_RANK:
+        by_rank = np.rint(last * np.sin(np.linspace(0, np.pi / 2, _KNOTS_BY_RANK) * (1 - 1e-9)) ** 2).astype(np.intp)
+        above = 2 * np.searchsorted(distinct, _quantiles(rising_values, balanced_weights, _CLASS_BALANCED_QUANTILES))
+        places = np.concatenate([by_rank, above - 1, above]).clip(0, last)
+    lower, upper = distinct[places // 2], distinct[places // 2 + 1]
+    knots = np.unique(lower + (upper - lower) * np.where(places % 2, 0.75, 0.25))
+    return knots[np.append(True, np.diff(knots) > _SMALLEST_GAP)]
 
 
-def _bandwidths(masses: Floats, deviations: Floats, knots: Floats) -> Floats:
-    """Silverman's rule in each class. A class with a single value takes the others' mean."""
-    weight, below = masses.sum(axis=1), masses.cumsum(axis=1) - masses / 2
-    quartiles = np.array(
-        [np.interp([0.25 * total, 0.75 * total], shares, knots) for shares, total in zip(below, weight, strict=True)]
-    )
-    widths = 0.9 * np.minimum(deviations, np.diff(quartiles)[:, 0] / 1.34) * np.maximum(weight, 1) ** -0.2
-    typical = weight @ widths / weight.sum()
-    return np.where(widths > 0, widths, typical or 0.9 * max(weight.sum(), 1) ** -0.2)
+def _spread(rising_values: Floats, weights: Floats) -> float:
+    """Silverman's: the standard deviation or the interquartile range, whichever says less.
+
+    Both overstate clumps that lie far apart, such as measurements and a sentinel, so the gaps between deciles cap it.
+    """
+    *deciles, lower_quartile, upper_quartile = _quantiles(rising_values, weights, _DECILES_AND_QUARTILES)
+    gaps = np.diff(deciles)
+    gaps = np.sort(gaps[gaps > 0])
+    if not len(gaps):
+        return 0.0
+    shares = weights / weights.sum()
+    with np.errstate(over="ignore"):
+        deviation = np.sqrt(shares @ (rising_values - shares @ rising_values) ** 2)
+    interquartile = (upper_quartile - lower_quartile) / _NORMAL_INTERQUARTILE_RANGE
+    return float(min(deviation, interquartile, gaps[(len(gaps) - 1) // 2] / _NARROW_DECILE_GAP))
+
+
+def _bandwidths(spreads: Floats, class_weights: Floats) -> Floats:
+    order = np.argsort(spreads)
+    typical = _quantiles(spreads[order], class_weights[order], np.array([0.5]))[0]
+    spreads = typical + (spreads - typical) * (class_weights / (class_weights + _ROWS_OF_TYPICAL_SPREAD))
+    return 0.9 * spreads * np.maximum(class_weights, 1) ** -0.2
+
+
+def _widest_bandwidths(masses: Floats, knots: Floats) -> Floats:
+    """At each knot, the bandwidth beyond which a kernel would spill into a tail where rows are far rarer.
+
+    On skewed amounts, the wide kernels of the large ones would otherwise outweigh the real rows near zero.
+    """
+    below = masses.cumsum() - masses / 2
+    total = masses.sum()
+    lower, upper = (np.interp(ranks, below, knots) for ranks in (below / _RARER, total - (total - below) / _RARER))
+    return np.minimum(knots - lower, upper - knots).clip(0) / _KERNEL_REACH
+
+
+def _binned(values: Floats, weights: Floats, knots: Floats) -> Array:
+    """The weight at each knot, when each row is shared between the two around it."""
+    places = np.interp(values, knots, np.arange(len(knots)))
+    lower = np.minimum(places.astype(np.intp), len(knots) - 2)
+    upper_weights = weights * (places - lower)
+    return np.bincount(lower, weights - upper_weights, len(knots)) + np.bincount(lower + 1, upper_weights, len(knots))
+
+
+def _smoothed(masses: Floats, knots: Floats, bandwidths: Floats) -> Floats:
+    """The Gaussian kernels' mass in each knot's cell, which reaches halfway to its neighbours.
+
+    Heights at the knots would not do: at a repeated value, they favour the class with the narrower kernel.
+    """
+    sources, borders = np.flatnonzero((masses > 0) & (bandwidths > 0)), knots[:-1] + np.diff(knots) / 2
+    with np.errstate(over="ignore"):
+        below = masses[sources] @ ndtr((borders - knots[sources, None]) / bandwidths[sources, None])
+    smoothed = masses.copy()
+    smoothed[sources] = 0
+    return smoothed + np.maximum(np.diff(below, prepend=0, append=masses[sources].sum()), 0)
+
+
+def _shares_among_neighbours(masses: Floats) -> Floats:
+    """Each class's share of the rows nearest in rank to each knot, and of one more row like the whole sample."""
+    cumulative = np.pad(masses.cumsum(axis=1), ((0, 0), (1, 0)))
+    ranks = cumulative.sum(axis=0)
+    total = ranks[-1]
+    window = min(2 * np.cbrt(total), total / 3)
+    starts = np.clip((ranks[:-1] + ranks[1:] - window) / 2, 0, total - window)
+    within = np.array([np.interp(starts + window, ranks, own) - np.interp(starts, ranks, own) for own in cumulative])
+    return (np.maximum(within, 0) + cumulative[:, -1:] / total) / (window + 1)
 
 
 @dataclass(frozen=True)
 class Densities:
-    centre: float
-    scale: float  # 0 for a column that never varies
-    log_densities: Floats  # [class, knot]
+    """log p(x | class) = log p(x) + a log-ratio. Both are read between the knots, and beyond them the ratio stays."""
+
+    knots: Floats  # (knots,), rising; empty for a column that never varies
+    log_ratios: Floats  # (classes, knots)
+    overall: Floats | None  # (knots,): p(x). None where the ratios are the densities themselves
+    # The knots lie in (x - centre) / (1 + |x - centre| * softness). Only files of version 1 bend their grid.
+    centre: float = 0.0
+    softness: float = 0.0
 
     @classmethod
     def of(cls, sample: Sample[Table]) -> Self:
-        moments, rows = Moments.of(sample), sample.used_rows()
-        if not len(rows) or not moments.overall_variance().any():
-            return cls(0.0, 0.0, np.zeros((sample.n_classes, N_KNOTS)))
+        rows = sample.used_rows()
+        rows = rows[np.argsort(sample.X.values[0][rows])]
+        values, codes = sample.X.values[0][rows].astype(np.float64), sample.codes[rows]
+        constant = cls(np.zeros(0), np.zeros((sample.n_classes, 0)), None)
+        if not len(rows) or values[0] == values[-1]:
+            return constant
+        if max(-values[0], values[-1]) > 1e300:
+            raise ValueError("X has values so large that their differences overflow float64. Divide X by a constant.")
         weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
-        centre = float(moments.between_classes()[0][0])
-        gaps = sample.X.values[0][rows].astype(np.float64) - centre
-        scale, knots = float(np.average(np.abs(gaps), weights=weights)), _knots()
+        all_weights: Array = np.bincount(codes, weights, sample.n_classes)
+        class_weights = all_weights[all_weights > 0]
+        members = [own for own in Sample(None, codes, None, sample.n_classes).rows_by_class() if len(own)]
 
-        # Share each row between its two knots, and then spread the knots' masses.
-        places = knot_places(gaps / scale)
-        lower = np.minimum(places.astype(np.intp), N_KNOTS - 2)
-        cells, upper_share, size = (
-            sample.codes[rows].astype(np.intp) * N_KNOTS + lower,
-            places - lower,
-            sample.n_classes * N_KNOTS,
-        )
-        masses: Array = np.bincount(cells, weights * (1 - upper_share), size) + np.bincount(
-            cells + 1, weights * upper_share, size
-        )
-        masses = masses.reshape(-1, N_KNOTS)
-        seen = moments.weight > 0
-        widths = _bandwidths(masses[seen], np.sqrt(moments.variance[seen, 0]) / scale, knots)
-        densities, spacing = np.zeros(masses.shape), np.gradient(knots)
-        for k, width in zip(np.flatnonzero(seen), widths, strict=True):
-            sources = np.flatnonzero(masses[k])
-            spreads = np.maximum(width, spacing[sources])
-            first, last = (np.searchsorted(knots, knots[sources] + side * _REACH * spreads) for side in (-1, 1))
-            owner = np.repeat(np.arange(len(sources)), last - first)
-            reached = np.arange(len(owner)) - ((last - first).cumsum() - last)[owner]
-            heights = masses[k, sources] / (moments.weight[k] * spreads * np.sqrt(2 * np.pi))
-            bumps = np.exp(-(((knots[reached] - knots[sources][owner]) / spreads[owner]) ** 2) / 2)
-            densities[k] = np.bincount(reached, heights[owner] * bumps, N_KNOTS)
-        densities[~seen] = moments.weight @ densities / moments.weight.sum()
-        # One row's worth of a very wide density, the same for all classes: far from the data, the column says nothing.
-        floor = 1 / (max(moments.weight.sum(), len(rows)) + 1)
-        return cls(
-            centre, scale, np.log((1 - floor) * densities + floor / (2 * (1 + np.abs(knots)) ** 2)) - np.log(scale)
-        )
+        if len(knots := _knots(values, weights / all_weights[codes])) < 2:
+            return constant
+        masses = np.array([_binned(values[own], weights[own], knots) for own in members])
+        bandwidths = _bandwidths(np.array([_spread(values[own], weights[own]) for own in members]), class_weights)
+        bandwidths = np.minimum(bandwidths[:, None], _widest_bandwidths(masses.sum(axis=0), knots))
+        smoothed = np.array([_smoothed(own, knots, widths) for own, widths in zip(masses, bandwidths, strict=True)])
+
+        priors, cell_masses = class_weights / class_weights.sum(), smoothed.sum(axis=0)
+        gaps = np.diff(knots)
+        cell_widths = np.append(gaps[0], gaps / 2) + np.append(
+            gaps / 2, gaps[-1]
+        )  # the outer ones reach into the tails
+
+        # Where a kernel reaches few rows, as at the edges, the neighbours in rank decide rather than one row's class.
+        cells_reached = np.maximum(1, _KERNEL_WIDTH * (priors @ bandwidths) / cell_widths)
+        neighbours = min(_ROWS_OF_NEIGHBOURS, class_weights.sum() / 10)
+        shares = smoothed * cells_reached + neighbours * _shares_among_neighbours(masses)
+        ratios = shares / shares.sum(axis=0) / priors[:, None]
+        # One more row in each class, spread like the whole column, bounds the evidence by the class's size.
+        log_ratios = np.zeros((sample.n_classes, len(knots)))
+        log_ratios[all_weights > 0] = np.log1p(class_weights[:, None] * ratios) - np.log1p(class_weights)[:, None]
+        return cls(knots, log_ratios, cell_masses / class_weights.sum() / cell_widths)

@@ -10,11 +10,12 @@ from bayesfast._input.tables import Table
 from bayesfast._model.base import Purpose, Tables
 from bayesfast._model.explanation import Pair, Parts, dense_parts
 from bayesfast._model.fitted import Attributes
+from bayesfast._parameters.smoothing import log_shares
 from bayesfast._scoring import scorers
 from bayesfast._statistics.counts import CategoryCounts, column_starts, padded
 from bayesfast._statistics.sample import Sample
 from bayesfast._typing import Array, Data, Floats
-from bayesfast.naive_bayes._discrete import DiscreteNB, log_shares
+from bayesfast.naive_bayes._discrete import DiscreteNB
 
 
 class CategoricalNB(DiscreteNB[CategoryCounts]):

@@ -10,12 +10,13 @@ from bayesfast._input.tables import Table
 from bayesfast._model.base import Purpose, Tables, without_empty_classes
 from bayesfast._model.explanation import Pair, Parts, linear_parts
 from bayesfast._model.fitted import Attributes, Fitted
+from bayesfast._parameters.smoothing import log_shares
 from bayesfast._scoring import scorers
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._statistics.counts import Counts
 from bayesfast._statistics.sample import Sample
 from bayesfast._typing import Data, Floats
-from bayesfast.naive_bayes._discrete import DiscreteNB, log_shares
+from bayesfast.naive_bayes._discrete import DiscreteNB
 
 
 class _CountingNB(DiscreteNB[Counts]):

@@ -9,7 +9,6 @@ import numpy as np
 from bayesfast._input.labelled import by_column
 from bayesfast._input.options import ARRAY, BOOLEAN, MAPPING, NON_NEGATIVE, NONE, PRIORS, Option
 from bayesfast._input.priors import log_of, normalised, read_priors
-from bayesfast._kernels.shares import write_log_shares
 from bayesfast._model.base import BayesClassifier, without_empty_classes
 from bayesfast._model.fitted import Attributes, Fitted
 from bayesfast._statistics.counts import CategoryCounts, Counts
@@ -18,28 +17,6 @@ from bayesfast._typing import Data, Floats
 Stats = TypeVar("Stats", Counts, CategoryCounts)
 
 _SMALLEST_UNFORCED_ALPHA = 1e-10
-
-
-def log_shares(
-    counts: Floats,
-    alpha: Floats | float,
-    totals: Floats | None = None,
-    *,
-    taken_from: Floats | None = None,
-    out: Floats | None = None,
-) -> Floats:
-    """log((counts + alpha) / totals); by default over each row's smoothed sum. Nothing has a share of a zero total.
-
-    With `taken_from`, the counts are what they leave of its number for their row.
-    """
-    each, out = np.broadcast_to(np.float64(alpha), counts.shape[1]), np.empty(counts.shape) if out is None else out
-    with np.errstate(over="ignore"):
-        totals = counts.sum(axis=1, keepdims=True) + each.sum() if totals is None else totals
-    if not np.isfinite(totals).all():
-        raise ValueError("The counts and alpha sum to more than float64 holds. Divide them by a constant.")
-    log_totals = np.broadcast_to(np.log(np.where(totals > 0, totals, 1)), counts.shape)
-    write_log_shares(counts, each, log_totals, taken_from, out)
-    return out
 
 
 class DiscreteNB(BayesClassifier[Stats]):

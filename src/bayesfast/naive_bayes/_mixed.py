@@ -1,131 +1,28 @@
 """Naive Bayes for a whole table, with a distribution for each column and missing cells."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesfast import _kernels
-from bayesfast._input.frames import Frame, require_known
+from bayesfast._input.frames import require_known
 from bayesfast._input.labels import show_labels
-from bayesfast._input.options import NON_NEGATIVE, NONE, PRIORS, Option
+from bayesfast._input.options import NON_NEGATIVE, NONE, PRIORS, Option, one_of
 from bayesfast._input.priors import normalised, read_priors
-from bayesfast._kernels import batches
-from bayesfast._kernels.rules import Rule
 from bayesfast._model.base import BayesClassifier, Purpose, Tables, log_priors
 from bayesfast._model.explanation import Pair, Parts, difference
-from bayesfast._model.fitted import Attributes, Fitted
-from bayesfast._scoring import scorers
-from bayesfast._statistics.columns import ColumnStatistics, require_in_range
-from bayesfast._statistics.densities import N_KNOTS
+from bayesfast._model.fitted import Attributes, Fitted, TooLittleData
+from bayesfast._parameters.columns.base import Alpha, Distribution
+from bayesfast._parameters.columns.scorer import DISTRIBUTIONS, MixedReader, MixedRows, MixedScorer, in_kernel_order
+from bayesfast._statistics.columns import TWO_VALUED, ColumnStatistics
 from bayesfast._statistics.sample import Sample
 from bayesfast._text_table import TextTable
 from bayesfast._threads import row_blocks
-from bayesfast._typing import Array, Data, Floats
-from bayesfast.naive_bayes._columns import DISTRIBUTIONS, ColumnModel, Curve, Discrete, Parametric, column_model
+from bayesfast._typing import Data, Floats
 
-Result = TypeVar("Result")
+CHOICES = (*(name for name in DISTRIBUTIONS if name != TWO_VALUED), "ignore")
 
 _SHOWN_COLUMNS = 40
-_FEW_RECORDS = 64
-_PLAIN_NUMBERS = (float, int, bool, np.float64)
-
-
-@dataclass(frozen=True)
-class _MixedReader:
-    names: tuple[Any, ...] | None
-    models: dict[Any, ColumnModel]  # of the columns that say something, in the kernel's order
-    takes_plain_arrays: bool = True
-
-    def read(self, X: Data) -> "_MixedRows":
-        return _MixedRows(self, Frame(X, self.names))
-
-
-class _MixedRows:
-    single_precision = False
-    max_block_rows = 1 << 16
-
-    def __init__(self, reader: _MixedReader, frame: Frame) -> None:
-        self.reader, self.frame = reader, frame
-        self.n_rows, self.size = frame.n_rows, frame.n_rows * len(reader.models)
-
-    def rows(self, start: int, stop: int) -> batches.Batch:
-        columns = tuple(model.read(self.frame.column(name, start, stop)) for name, model in self.reader.models.items())
-        return batches.from_columns(columns, stop - start, start)
-
-    def through_kernel(self, job: Callable[[Self], Result]) -> Result:
-        try:
-            return job(self)
-        except batches.BadRow as error:
-            row = error.args[0]
-        for name, model in self.reader.models.items():
-            column = self.frame.column(name, row, row + 1)
-            require_in_range(column, model.read(column), model.distribution)
-        raise ValueError(
-            f"Row {row} of X is impossible under every class, or so large that its scores overflow. Fit with alpha > 0."
-        )
-
-
-class _MixedScorer:
-    """The kernel, and a fast path for a few dicts."""
-
-    def __init__(self, names: tuple[Any, ...], models: dict[Any, ColumnModel], bias: Floats) -> None:
-        parametric = [model for model in models.values() if isinstance(model, Parametric)]
-        curves = [model.densities for model in models.values() if isinstance(model, Curve)]
-        tables = [model.log_probabilities for model in models.values() if isinstance(model, Discrete)]
-        a, b, constants = (
-            np.reshape([getattr(model, part) for model in parametric], (-1, len(bias))).T
-            for part in ("a", "b", "constant")
-        )
-        self._kernel = _kernels.scoring.MixedScorer(
-            [sum(model.distribution == kind for model in parametric) for kind in DISTRIBUTIONS[:3]],
-            a,
-            b,
-            constants,
-            np.reshape([curve.log_densities for curve in curves], (-1, len(bias), N_KNOTS)),
-            np.reshape([(curve.centre, curve.scale) for curve in curves], (-1, 2)),
-            scorers.categorical(tables, bias) if tables else None,
-            bias,
-        )
-        self.n_features, self.n_classes = len(names), len(bias)
-        self._names = frozenset(names)
-        self._numeric = [name for name, model in models.items() if not isinstance(model, Discrete)]
-        self._discrete = [
-            (name, model.codes, model.code_of) for name, model in models.items() if isinstance(model, Discrete)
-        ]
-
-    def cost(self, count: float, cells: float) -> float:
-        return self._kernel.cost(count, cells)
-
-    def score(self, batch: batches.Batch, rule: Rule, out: Array, cells: float) -> None:
-        self._kernel.score(batch, rule, out, cells)
-
-    def _cells(self, record: Any) -> list[Any] | None:
-        if type(record) is not dict or not (self._names.issuperset(record) or self._names.issubset(record)):
-            return None
-        cells = []
-        for name in self._numeric:
-            value = record.get(name)
-            if value is not None and type(value) not in _PLAIN_NUMBERS:
-                return None
-            cells.append(value)
-        for name, codes, code_of in self._discrete:
-            value = record.get(name)
-            if (code := codes.get(value) if type(value) is str else None) is None and (code := code_of(value)) is None:
-                return None
-            cells.append(code)
-        return cells
-
-    def score_plain(self, X: Data, rule: Rule, keep_single_precision: bool) -> Array | None:
-        records = [X] if type(X) is dict else X
-        if (
-            type(records) is not list
-            or not 0 < len(records) <= _FEW_RECORDS
-            or None in (rows := list(map(self._cells, records)))
-        ):
-            return None
-        return self._kernel.score_plain(np.array(rows, np.float64), rule, False)
 
 
 class NaiveBayes(BayesClassifier[ColumnStatistics]):
@@ -138,9 +35,12 @@ class NaiveBayes(BayesClassifier[ColumnStatistics]):
     ----------
     distributions : mapping, optional
         From a column's name (or position, in an array) to "gaussian", "lognormal", "poisson", "kernel",
-        "bernoulli" or "categorical". Other columns are Gaussian if numeric, and otherwise categorical.
-    alpha : float, default=1.0
-        Added to each category's count.
+        "bernoulli", "categorical" or "ignore". Of the other columns, strings, categories, booleans and numbers
+        that take only two values are categorical, and the rest are Gaussian.
+    alpha : "auto" or float, default="auto"
+        "auto" shrinks each class's category tables and variances toward those of the whole column, so that a rare
+        value or a small class makes no evidence by itself. A number is added to each category's count, and leaves
+        the variances as they are.
     priors : array-like of shape (n_classes,) or mapping, optional
         By default, the classes' shares of the data.
 
@@ -166,17 +66,18 @@ class NaiveBayes(BayesClassifier[ColumnStatistics]):
     _options: ClassVar[dict[str, Option]] = {
         "distributions": Option("a mapping from column to distribution", lambda value: isinstance(value, Mapping))
         | NONE,
-        "alpha": NON_NEGATIVE,
+        "alpha": one_of("auto") | NON_NEGATIVE,
         "priors": PRIORS | NONE,
     }
     _lasting_attributes = ("columns",)
     _differences_that_merge: ClassVar[set[str]] = BayesClassifier._differences_that_merge | {
         "columns",
         "feature_names_in_",
+        "n_features_in_",
     }
 
     def __init__(
-        self, distributions: Mapping[Any, str] | None = None, *, alpha: float = 1.0, priors: Data = None
+        self, distributions: Mapping[Any, str] | None = None, *, alpha: Alpha = "auto", priors: Data = None
     ) -> None:
         self.distributions = distributions
         self.alpha = alpha
@@ -188,11 +89,11 @@ class NaiveBayes(BayesClassifier[ColumnStatistics]):
 
         def with_shared_terms(rows: Any) -> Floats:
             scores = predictor.score_rows(rows, "scores")
-            for name, model in rows.reader.models.items():
-                for start, stop in (
-                    row_blocks(rows.n_rows, rows.max_block_rows) if model.distribution in DISTRIBUTIONS[1:3] else ()
-                ):
-                    scores[start:stop] += model.shared(model.read(rows.frame.column(name, start, stop)))[:, None]
+            for name, distribution in rows.reader.columns.items():
+                for start, stop in row_blocks(rows.n_rows, rows.max_block_rows):
+                    if (shared := distribution.log_shared(rows.cells(name, start, stop))) is None:
+                        break
+                    scores[start:stop] += shared[:, None]
             return scores
 
         return predictor.reader.read(X).through_kernel(with_shared_terms)
@@ -204,69 +105,78 @@ class NaiveBayes(BayesClassifier[ColumnStatistics]):
             f"the kernel densities of {show_labels(kernels)} need all the rows at once. Call fit." if kernels else None
         )
 
-    def _reader(self, attributes: Attributes, *, fitting: bool) -> _MixedReader:
-        return _MixedReader(attributes.get("columns"), {} if fitting else attributes["models"])
+    def _reader(self, attributes: Attributes, *, fitting: bool) -> MixedReader:
+        distributions = (self.distributions or {}) if fitting else attributes["distributions_"]
+        ignored = frozenset(name for name, distribution in distributions.items() if distribution == "ignore")
+        return MixedReader(attributes.get("columns"), ignored, {} if fitting else attributes["models"])
 
-    def _describe(self, X: _MixedRows) -> Attributes:
-        names = tuple(X.frame.names)
-        if not X.n_rows or not names:
-            raise ValueError(
-                f"X has {X.n_rows} sample(s) and {len(names)} feature(s), while a minimum of 1 of each is required."
-            )
-        known: Attributes = {"columns": names, "n_features_in_": len(names), "single_precision": False}
-        return (
-            known | {"feature_names_in_": np.array(names, object)}
-            if all(isinstance(name, str) for name in names)
-            else known
-        )
+    def _describe(self, X: MixedRows) -> Attributes:
+        if not X.n_rows:
+            raise ValueError("X has 0 sample(s), while a minimum of 1 is required.")
+        return _about_columns(tuple(X.frame.names)) | {"single_precision": False}
 
-    def _collect(self, sample: Sample[_MixedRows]) -> ColumnStatistics:
-        names, declared = sample.X.reader.names or sample.X.frame.names, self.distributions or {}
-        for name in sample.X.frame.names:
-            if sample.X.reader.names and name not in names:
+    def _collect(self, sample: Sample[MixedRows]) -> ColumnStatistics:
+        frame, declared = sample.X.frame, self.distributions or {}
+        names = dict.fromkeys(frame.names if sample.X.reader.names is None else sample.X.reader.names)
+        if new := [name for name in frame.names if name not in names]:
+            if not frame.is_records:
                 raise ValueError(
-                    f"X has the column {name!r}, which the first batch lacked. Drop it, or give it to every batch."
+                    f"X has the column {new[0]!r}, which the first batch lacked. Drop it, or give it to every batch."
                 )
+            names |= dict.fromkeys(new)
         for name, distribution in declared.items():
-            require_known(name, names, "distributions")
-            if distribution not in DISTRIBUTIONS:
+            if not frame.is_records:  # other dicts may have the key
+                require_known(name, list(names), "distributions")
+            if distribution not in CHOICES:
                 raise ValueError(
-                    f"Column {name!r} has the unknown distribution {distribution!r}. Choose from {DISTRIBUTIONS}."
+                    f"Column {name!r} has the unknown distribution {distribution!r}. Choose from {CHOICES}."
                 )
         return ColumnStatistics.of(sample, {name: declared.get(name) for name in names})
 
     def _estimate(self, statistics: ColumnStatistics, known: Attributes) -> Attributes:
-        weight, distributions = (
-            statistics.weight,
-            {name: kind or "gaussian" for name, kind in statistics.distributions.items()},
-        )
-        priors = (
-            weight / weight.sum() if self.priors is None else normalised(read_priors(self.priors, known["classes_"]))
-        )
-        models = {}
-        for name in sorted(distributions, key=lambda name: DISTRIBUTIONS.index(distributions[name])):
-            summary = statistics.summaries[name]
-            if summary and (model := column_model(name, distributions[name], summary, self.alpha)):
-                models[name] = model
-        return {"distributions_": distributions, "models": models, "class_count_": weight, "class_prior_": priors}
+        weight, names = statistics.weight, tuple(statistics.summaries)
+        if not names:
+            raise TooLittleData("X has 0 feature(s), while a minimum of 1 is required.")
+        try:
+            for name in self.distributions or ():
+                require_known(name, names, "distributions")
+        except ValueError as error:
+            raise TooLittleData(*error.args) from None
+        if (priors := self._default_priors(weight)) is None:
+            priors = normalised(read_priors(self.priors, known["classes_"]))
+        models: dict[Any, Distribution] = {}
+        for name, kind in statistics.distributions.items():
+            try:
+                if kind in DISTRIBUTIONS and (
+                    model := DISTRIBUTIONS[kind].estimate(statistics.summaries[name], self.alpha)
+                ):
+                    models[name] = model
+            except ValueError as error:
+                raise ValueError(f"Column {name!r}: {error}") from None
+        distributions = {
+            name: ("categorical" if name in models else "gaussian") if kind in (None, TWO_VALUED) else kind
+            for name, kind in statistics.distributions.items()
+        }
+        return _about_columns(names) | {
+            "distributions_": distributions,
+            "models": in_kernel_order(models),
+            "class_count_": weight,
+            "class_prior_": priors,
+        }
 
     def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        return Tables(
-            _MixedScorer(
-                attributes["columns"], attributes["models"], log_priors(attributes["class_prior_"], attributes)
-            )
-        )
+        reader = self._reader(attributes, fitting=False)
+        return Tables(MixedScorer(reader, log_priors(attributes["class_prior_"], attributes)))
 
-    def _contributions(self, attributes: Attributes, rows: _MixedRows, pair: Pair) -> Parts:
+    def _contributions(self, attributes: Attributes, rows: MixedRows, pair: Pair) -> Parts:
         names = list(attributes["columns"])
+        if not rows.frame.is_records and set(rows.frame.names) <= set(names):  # shaped like X, in its own order
+            names = rows.frame.names
         values = np.zeros((rows.n_rows, len(names)))
-        for j, name in enumerate(names):
-            if model := attributes["models"].get(name):
-                cells = model.read(rows.frame.column(name))
-                values[:, j] = difference(model.term(cells, pair.target), model.term(cells, pair.versus))
-        if set(rows.frame.names) == set(names) and not rows.frame.is_records:  # shaped like X, in its own order
-            position = {name: j for j, name in enumerate(names)}
-            values, names = values[:, [position[name] for name in rows.frame.names]], rows.frame.names
+        for j, name in enumerate(names if rows.n_rows else ()):
+            if model := rows.reader.columns.get(name):
+                cells = rows.cells(name)
+                values[:, j] = difference(*(model.log_likelihoods(cells, classes) for classes in pair))
         return Parts(pair.gap(log_priors(attributes["class_prior_"], attributes)), values, names)
 
     def _assigned(self, fitted: Fitted, name: str, value: Any) -> Fitted:
@@ -288,3 +198,10 @@ class NaiveBayes(BayesClassifier[ColumnStatistics]):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _about_columns(names: tuple[Any, ...]) -> Attributes:
+    known: Attributes = {"columns": names, "n_features_in_": len(names)}
+    if names and all(isinstance(name, str) for name in names):
+        known["feature_names_in_"] = np.array(names, object)
+    return known

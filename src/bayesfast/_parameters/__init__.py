@@ -1,0 +1,1 @@
+"""Fitted parameters: what statistics become once they are smoothed. They know nothing of scikit-learn."""

@@ -1,0 +1,1 @@
+"""The fitted distribution of one column of a table. Each distribution is a class."""

@@ -1,0 +1,101 @@
+"""Columns of categories, and flags."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from bayesfast._input.columns import Column, kind_of
+from bayesfast._kernels.labels import recode
+from bayesfast._parameters.columns.base import Alpha, Distribution
+from bayesfast._parameters.smoothing import log_shares, shrunken_log_shares
+from bayesfast._statistics.columns import Categories, binarised
+from bayesfast._typing import Array, Floats, Positions
+
+
+@dataclass(frozen=True)
+class Categorical(Distribution):
+    name = "categorical"
+
+    values: list[Any]  # sorted; all strings, or all numbers and booleans
+    log_probabilities: Floats  # (classes, values)
+
+    @classmethod
+    def estimate(cls, statistics: Categories, alpha: Alpha) -> Self | None:
+        counts = statistics.counts
+        if not (seen := counts.sum(axis=1) > 0).any():
+            return None
+        if alpha == "auto":
+            return cls(statistics.values, shrunken_log_shares(counts))
+        return cls(statistics.values, log_shares(np.where(seen[:, None], counts, counts.sum(axis=0)), alpha))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.values, self.log_probabilities)
+
+    @property
+    def holds_strings(self) -> bool:
+        return isinstance(self.values[0], str)
+
+    @cached_property
+    def codes(self) -> dict[Any, int]:
+        return {value: code for code, value in enumerate(self.values)}
+
+    @cached_property
+    def _codes_but_for_case(self) -> dict[str, int]:
+        """Where two categories differ only in case or outer spaces, a third spelling is neither."""
+        codes: dict[str, int] = {}
+        for code, value in enumerate(self.values):
+            key = value.strip().casefold()
+            codes[key] = len(self.values) if key in codes else code
+        return codes
+
+    def _code_of_number(self, value: Any) -> int | None:
+        return self.codes.get(value if isinstance(value, int | np.integer) else float(value), len(self.values))
+
+    def code_of(self, value: Any) -> int | None:
+        """One past the last code for a missing or unseen value, and None for one of the wrong type."""
+        kind = kind_of(value)
+        if kind == "missing":
+            return len(self.values)
+        if kind == "other" or (kind == "string") != self.holds_strings:
+            return None
+        if kind != "string":
+            return self._code_of_number(value)
+        code = self.codes.get(value)
+        return self._codes_but_for_case.get(value.strip().casefold(), len(self.values)) if code is None else code
+
+    def read(self, column: Column) -> Array:
+        codes, values = column.distinct
+        mapped = [self.code_of(value) for value in values]
+        for position in (i for i, code in enumerate(mapped) if code is None and (codes == i).any()):
+            raise column.refuse_value(
+                position, f"Its categories are like {self.values[0]!r:.40}", "Convert the column to their type."
+            )
+        codes += 1
+        recode(codes, np.array([len(self.values), *(code or 0 for code in mapped)], np.int32))
+        return codes
+
+    def log_likelihoods(self, cells: Array, classes: Positions) -> Floats:
+        return np.pad(self.log_probabilities, ((0, 0), (0, 1)))[classes, cells]
+
+
+@dataclass(frozen=True)
+class Bernoulli(Categorical):
+    """Two strings, or numbers of which any above 0 is true."""
+
+    name = "bernoulli"
+
+    @classmethod
+    def estimate(cls, statistics: Categories, alpha: Alpha) -> Self | None:
+        if len(statistics.values) > 2:
+            raise ValueError(f"it has {len(statistics.values)} values, too many for bernoulli. Use categorical.")
+        return super().estimate(statistics, alpha)
+
+    def _code_of_number(self, value: Any) -> int | None:
+        return None if value in (np.inf, -np.inf) else int(value > 0)
+
+    def read(self, column: Column) -> Array:
+        if not self.holds_strings and column.is_numeric_array and not np.isinf(column.data).any():
+            return binarised(column.data)
+        return super().read(column)

@@ -1,0 +1,37 @@
+"""Files of release 0.1.0 open whole, give their old answers, and stream on as they did."""
+
+import json
+
+import pytest
+
+import bayesfast as bf
+from tests.files.released import FILES, FOLDER, behaviour
+
+BEHAVIOUR = json.loads((FOLDER / "behaviour.json").read_text())
+
+
+def assert_same(got, want, tolerance, where=""):
+    if isinstance(want, dict | list):
+        assert len(got) == len(want), where
+        for key in want if isinstance(want, dict) else range(len(want)):
+            assert_same(got[key], want[key], tolerance, f"{where}/{key}")
+    else:
+        assert got == (pytest.approx(want, tolerance, tolerance) if isinstance(want, float) else want), where
+
+
+def assert_behaves_as_released(model, name):
+    _, X, y = FILES[name]
+    want = BEHAVIOUR[name]
+    assert_same(behaviour(model, X, y, want["attributes"]), want, 1e-5 if name.startswith("single") else 1e-10)
+
+
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize("name", FILES)
+def test_a_released_file_behaves_as_it_did(name):
+    assert_behaves_as_released(bf.load(FOLDER / f"{name}.bf"), name)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_it_still_does_after_it_is_saved_again(name, tmp_path):
+    bf.save(bf.load(FOLDER / f"{name}.bf"), tmp_path / "model.bf")
+    assert_behaves_as_released(bf.load(tmp_path / "model.bf"), name)
