@@ -173,6 +173,17 @@ def test_no_rows_have_an_empty_explanation(form):
     assert NaiveBayes().fit(frame, [0, 0, 1]).explain(frame[:0]).contributions.shape == (0, 2)
 
 
+def test_a_dict_of_columns_that_say_nothing_is_still_many_rows():
+    X = {"constant": [1.0, 1.0, 1.0]}
+    close(NaiveBayes().fit(X, [0, 0, 1]).predict_proba(X), [[2 / 3, 1 / 3]] * 3)
+    assert len(NaiveBayes().fit(X, [0, 0, 1]).predict(X)) == 3
+
+
+def test_a_bin_is_known_by_either_spelling():
+    model = NaiveBayes(alpha=1).fit({"a": pd.cut([1, 2, 11, 12], [0, 10, 20])}, [0, 0, 1, 1])
+    close(second_class(model, {"a": ["(10, 20]", "(10.0, 20.0]"]}), 0.75)
+
+
 def kernel_model(x, y, weights=None):
     return NaiveBayes({"x": "kernel"}).fit({"x": x}, y, weights)
 

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from bayesfast._input.cells import CodedCells, PlainCells, cells_of, objects
-from bayesfast._input.scalars import Kind, interval_spelling, kind_of, plain_value
+from bayesfast._input.scalars import Kind, kind_of, plain_value
 from bayesfast._kernels.batches import is_readable
 from bayesfast._kernels.labels import first_rows
 from bayesfast._typing import Array, Codes
-
-__all__ = ["Column", "Kind", "interval_spelling", "kind_of", "plain_value"]
 
 _PLAIN_NUMBERS = {float, int, bool, type(None)}
 

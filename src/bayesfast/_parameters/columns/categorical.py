@@ -6,12 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesfast._input.columns import Column, kind_of
+from bayesfast._input.columns import Column
+from bayesfast._input.scalars import interval_spelling, kind_of
 from bayesfast._kernels.labels import recode
 from bayesfast._parameters.columns.base import Alpha, Distribution
 from bayesfast._parameters.smoothing import log_shares, shrunken_log_shares
 from bayesfast._statistics.columns import Categories, binarised
 from bayesfast._typing import Array, Floats, Positions
+
+
+def _loose_spelling(category: str) -> str:
+    return interval_spelling(category.strip()).casefold()
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class Categorical(Distribution):
         """Where two categories differ only in case or outer spaces, a third spelling is neither."""
         codes: dict[str, int] = {}
         for code, value in enumerate(self.values):
-            key = value.strip().casefold()
+            key = _loose_spelling(value)
             codes[key] = len(self.values) if key in codes else code
         return codes
 
@@ -63,7 +68,7 @@ class Categorical(Distribution):
         if kind != "string":
             return self._code_of_number(value)
         code = self.codes.get(value)
-        return self._codes_but_for_case.get(value.strip().casefold(), len(self.values)) if code is None else code
+        return self._codes_but_for_case.get(_loose_spelling(value), len(self.values)) if code is None else code
 
     def read(self, column: Column) -> Array:
         codes, values = column.distinct

@@ -128,7 +128,12 @@ class MixedScorer:
         return cells
 
     def score_plain(self, X: Data, rule: Rule, keep_single_precision: bool) -> Array | None:
-        records = [X] if type(X) is dict else X
+        records = X
+        if type(X) is dict:
+            first = next(iter(X.values()), None)
+            if type(first) is not str and hasattr(first, "__len__"):  # perhaps a dict of columns
+                return None
+            records = [X]
         if (
             type(records) is not list
             or not 0 < len(records) <= _FEW_RECORDS
