@@ -34,6 +34,13 @@ def calibrated(rows: int, columns: int, classes: int) -> Calls:
     return {OURS: lambda: ours.predict_proba(batch), SKLEARN: lambda: theirs.predict_proba(batch)}
 
 
+def compressed(rows: int, columns: int, classes: int) -> Calls:
+    X, y = data.gaussian(max(rows, 5000), columns, classes)
+    X = X * np.random.default_rng(0).lognormal(size=(len(X), 1))  # heavy tails, for which calibration compresses
+    ours, batch = bf.CalibratedClassifier(bf.GaussianNB()).fit(X[:5000], y[:5000]), X[:rows]
+    return {OURS: lambda: ours.predict_proba(batch), BARE: lambda: ours.estimator_.predict_proba(batch)}
+
+
 def jobs() -> list[Job]:
     batches = [(500_000, 4, 2), (100_000, 32, 2), (200_000, 8, 5), (50_000, 32, 10), (10_000, 256, 10)]
     one_row = [(1, columns, classes) for _, columns, classes in batches]
@@ -52,6 +59,7 @@ def jobs() -> list[Job]:
     ]
     return [
         *jobs,
+        Job("Calibrated.heavy_tails", DENSE, batches, compressed, 1 / 2, (BARE,), same_result=False),
         Job("Calibrated.predict_proba", DENSE, batches, calibrated, 20, same_result=False),
         Job("Calibrated.predict_proba_one_row", DENSE, one_row, calibrated, 100, same_result=False),
     ]

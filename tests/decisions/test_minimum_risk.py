@@ -22,7 +22,7 @@ def payments():
 def test_risks_are_the_loss_times_the_posterior(model, classes, actions):
     (X, y), rng = blobs(classes, 2, 35), np.random.default_rng(0)
     loss = rng.normal(size=(actions, classes))
-    rule = bf.MinimumRiskClassifier(model, loss, actions=[f"do {a}" for a in range(actions)]).fit(X, y)
+    rule = bf.MinimumRiskClassifier(model, loss, actions=[f"do {a}" for a in range(actions)], calibrate=False).fit(X, y)
     expected = rule.estimator_.predict_proba(X) @ loss.T
     for rows in (1, 3, 31, 33, len(X)):
         close(rule.risk(X[:rows]), expected[:rows])
@@ -60,11 +60,6 @@ def test_equal_risks_go_to_the_first_action():
     assert set(
         bf.MinimumRiskClassifier(bf.GaussianNB(), np.ones((3, 2)), actions=list("cab")).fit(X, y).predict(X)
     ) == {"c"}
-
-
-def test_a_frame_is_read_by_its_labels():
-    frame = pd.DataFrame([[0, 8], [1, 0]], index=["allow", "block"], columns=["ok", "fraud"])
-    close(bf.MinimumRiskClassifier(bf.GaussianNB(), frame).fit(*payments()).loss_, [[8, 0], [0, 1]])
 
 
 def test_the_repr_labels_the_loss_before_and_after_fit():

@@ -1,6 +1,7 @@
 """The rules and the calibrator as scikit-learn estimators, over any model and any input."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -130,3 +131,82 @@ def test_what_cannot_be_fitted_is_explained():
         bf.MinimumRiskClassifier(LinearSVC(), LOSS).fit(X, y)
     with pytest.raises(ValueError, match=r"y has the labels \[2\]"):
         bf.MinimaxClassifier(FrozenEstimator(bf.GaussianNB().fit(X, y))).fit(X, y + 1)
+
+
+def masked_records(columns):
+    array = np.ma.array(np.zeros(200, [("a", float), ("b", "U1")]), mask=False)
+    array["a"], array["b"] = np.ma.masked_invalid(columns["a"]), columns["b"]
+    return array
+
+
+CONTAINERS = {
+    "lists": lambda columns: columns,
+    "library_arrays": lambda columns: {"a": pl.Series(columns["a"]), "b": pd.Categorical(columns["b"])},
+    "other_arrays": lambda columns: {"a": pd.Series(columns["a"], range(200, 0, -1)), "b": pa.array(columns["b"])},
+    "records": lambda columns: pd.DataFrame(columns).to_dict("records"),
+    "lazy": pl.LazyFrame,
+    "table": pa.table,
+    "batch": pa.record_batch,
+    "structured": lambda columns: pd.DataFrame(columns).to_records(index=False),
+    "masked": masked_records,
+}
+
+
+@every_wrapper
+@pytest.mark.parametrize("hold", CONTAINERS.values(), ids=CONTAINERS)
+def test_a_wrapper_takes_every_table_that_its_model_takes(wrap, hold):
+    X, y = blobs(2, 2, 100)
+    columns = {"a": [np.nan, *X[1:, 0].tolist()], "b": np.where(X[:, 1] > 0.5, "u", "v").tolist()}
+    frame, held = pd.DataFrame(columns), hold(columns)
+    expected, rule = wrap(bf.NaiveBayes()).fit(frame, y), wrap(bf.NaiveBayes()).fit(held, y)
+    close(rule.predict_proba(held), expected.predict_proba(frame))
+    assert rule.score(held, y) == expected.score(frame, y)
+    assert repr(bf.evaluate(rule, held, y)) == repr(bf.evaluate(expected, frame, y))
+
+
+def test_a_splitter_counts_the_rows_of_a_dict():
+    X, y = blobs(2, 1, 50)
+    model = bf.CalibratedClassifier(bf.NaiveBayes(), cv=KFold(3))
+    close(clone(model).fit({"a": X[:, 0]}, y).slope_, model.fit(X, y).slope_)
+
+
+def test_a_key_that_one_record_has_is_known_to_every_fold():
+    X, y = blobs(2, 1, 50)
+    records = [{"rare": "u"}, *({"a": value} for value in X[1:, 0])]
+    assert bf.CalibratedClassifier(bf.NaiveBayes()).fit(records, y).score(records, y) > 0.6
+
+
+@every_wrapper
+@pytest.mark.parametrize("inner", ["risk", "limit", "minimax"])
+@pytest.mark.parametrize(
+    "hide",
+    [
+        lambda rule, X, y: rule,
+        lambda rule, X, y: FrozenEstimator(rule.fit(X, y)),
+        lambda rule, X, y: FrozenEstimator(make_pipeline(StandardScaler(), rule).fit(X, y)),
+        lambda rule, X, y: GridSearchCV(make_pipeline(rule), {}),
+        lambda rule, X, y: GridSearchCV(make_pipeline(bf.GaussianNB()), {"gaussiannb": [rule]}),
+    ],
+    ids=["bare", "frozen", "pipeline", "search", "grid"],
+)
+def test_a_rule_inside_a_wrapper_is_refused(wrap, inner, hide):
+    X, y = blobs(2, 2, 40)
+    with pytest.raises(ValueError, match="cannot wrap the rule"):
+        wrap(hide(WRAPPERS[inner](bf.GaussianNB()), X, y)).fit(X, y)
+
+
+def test_a_version_1_file_with_a_rule_inside_a_rule_keeps_its_answers():
+    rule = bf.load(Path(__file__).with_name("version_1") / "rule_in_rule.bf")
+    assert rule.calibrate is False
+    close(
+        rule.risk([[0.0] * 4, [1.0] * 4]),
+        [[1.0186742392054244, 0.6604419202648585], [1.8304471468376362, 0.38985095105412126]],
+        1e-12,
+    )
+
+
+@every_wrapper
+def test_a_masked_label_is_refused_by_score(wrap):
+    X, y = blobs(2, 2, 40)
+    with pytest.raises(ValueError, match="missing"):
+        wrap(bf.GaussianNB()).fit(X, y).score(X, np.ma.array(y, mask=np.arange(80) == 3))

@@ -84,4 +84,25 @@ def _columns(entry: dict[str, Any], arrays: list[Array]) -> None:
         _column_distribution(model, arrays)
 
 
-_FROM_VERSION_1 = {"NaiveBayes": _columns, "MarkovClassifier": _markov_priors, "NearestCentroid": _centroid_statistics}
+def _uncalibrated_rule(entry: dict[str, Any], arrays: list[Array]) -> None:
+    """Version 1 had only the textbook rule."""
+    entry["parameters"]["calibrate"] = False
+    if entry["attributes"]:
+        entry["attributes"]["calibration_"] = None
+
+
+def _plain_calibration(entry: dict[str, Any], arrays: list[Array]) -> None:
+    """Version 1 neither moved nor compressed the scores, and added nothing after an isotonic curve."""
+    if attributes := entry["attributes"]:
+        zeros = _stored(np.zeros(len(arrays[attributes["calibration_priors_"]["array"]])), arrays)
+        attributes["offsets_"] = zeros
+        attributes.update({"intercepts_": zeros} if "curves_" in attributes else {"scale_": {"float": "inf"}})
+
+
+_FROM_VERSION_1 = {
+    "NaiveBayes": _columns,
+    "MinimumRiskClassifier": _uncalibrated_rule,
+    "CalibratedClassifier": _plain_calibration,
+    "MarkovClassifier": _markov_priors,
+    "NearestCentroid": _centroid_statistics,
+}

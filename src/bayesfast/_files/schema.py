@@ -28,6 +28,8 @@ from bayesfast._statistics.moments import Moments
 from bayesfast._statistics.roots import Whitening
 from bayesfast._statistics.scatter import Scatter
 from bayesfast._statistics.words import WordCounts
+from bayesfast.decision._calibration_maps import SoftmaxMap
+from bayesfast.decision._labelled import LossFrame
 from bayesfast.decision._wrapper import Wrapper
 from bayesfast.naive_bayes._mixed import CHOICES
 
@@ -135,6 +137,7 @@ class Record(NamedTuple):
 _NUMBER, _K, _D, _KD, _DD = _array(""), _array("K"), _array("D"), _array("KD"), _array("DD")
 _NONE, _BOOL = _instance(type(None)), _instance(bool, np.bool_)
 _WEIGHT = _all(_K, lambda value, _: bool(((value >= 0) & (value < np.inf)).all()))
+_POSITIVE = _all(_NUMBER, lambda value, _: bool(value > 0))
 _LABELS = _all(_instance(np.ndarray), _distinct("K"), lambda value, _: len(value) > 0)
 _DISTRIBUTION: Check = lambda value, _: value in (*DISTRIBUTIONS, *CHOICES)  # noqa: E731
 _SYMBOLS = _all(
@@ -188,6 +191,19 @@ RECORDS = {
             "overall": _any(_NONE, _array("G")),
             "centre": _NUMBER,
             "softness": _NUMBER,
+        },
+    ),
+    "softmax_map": Record(
+        SoftmaxMap,
+        {"priors": _WEIGHT, "offsets": _K, "floor": _NUMBER, "scale": _POSITIVE, "slope": _NUMBER, "intercepts": _K},
+    ),
+    "loss_frame": Record(
+        LossFrame,
+        {
+            "actions": _any(_NONE, _distinct("?")),
+            "classes": _any(_NONE, _distinct("?")),
+            "rows": _list("?", _instance(list)),
+            "is_numbered": _BOOL,
         },
     ),
     "whitening": Record(Whitening, {"matrix": _array("D?"), "log_determinant": _NUMBER}),
@@ -251,7 +267,9 @@ _RULE_ATTRIBUTES: dict[str, Check] = {
     "actions_": _all(_instance(np.ndarray), _distinct("A")),
     "loss_": _array("AK"),
     **dict.fromkeys(["base_priors_", "calibration_priors_"], _WEIGHT),
-    **dict.fromkeys(["log_prior_ratio_", "class_risks_", "intercepts_"], _K),
+    **dict.fromkeys(["log_prior_ratio_", "class_risks_", "offsets_", "intercepts_"], _K),
+    "scale_": _POSITIVE,
+    "calibration_": _any(_NONE, _record(SoftmaxMap)),
     **dict.fromkeys(["threshold_", "slope_", "floor_"], _NUMBER),
     "curves_": lambda value, sizes: _list(
         "1" if sizes["K"] == 2 else "K", _all(_array("2?"), lambda curve, _: curve.size > 0)

@@ -21,7 +21,7 @@ from bayesfast._kernels.vocabulary import Vocabulary
 from bayesfast._model.base import BayesClassifier
 from bayesfast._model.fitted import Fitted, SingularCovariance, TooLittleData
 from bayesfast._typing import Array
-from bayesfast.decision._loss import as_mapping
+from bayesfast.decision._labelled import plain_loss
 from bayesfast.decision._wrapper import Wrapper
 
 _MODELS = {
@@ -79,10 +79,10 @@ class Encoder:
                 f"A model file holds bayesfast's own estimators, not a {type(model).__name__}. Use pickle for that."
             )
         if id(model) not in self._written:
-            entry: dict[str, Any] = {
-                "class": type(model).__name__,
-                "parameters": self._named(model.get_params(deep=False)),
-            }
+            parameters = model.get_params(deep=False)
+            if "loss" in parameters:
+                parameters["loss"] = plain_loss(parameters["loss"])
+            entry: dict[str, Any] = {"class": type(model).__name__, "parameters": self._named(parameters)}
             if isinstance(model, Wrapper):
                 attributes = {name: value for name, value in vars(model).copy().items() if name.endswith("_")}
                 check_rule(attributes)
@@ -159,7 +159,7 @@ class Encoder:
         if (labelled := as_builtin(value)) is not value:
             return self.value(labelled)
         if nw.dependencies.is_into_dataframe(value) or column_library(value):
-            return self.value(labelled if (labelled := as_mapping(value)) is not value else as_array(value))
+            return self.value(as_array(value))
         return self.model(value)
 
 

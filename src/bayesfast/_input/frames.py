@@ -24,7 +24,7 @@ from bayesfast._input.libraries import (
 from bayesfast._typing import Data
 
 
-def _is_column(values: Any) -> bool:
+def is_column(values: Any) -> bool:
     if isinstance(values, list | tuple | range) or column_library(values):
         return True
     return not isinstance(values, str | int | float) and np.ndim(values) == 1
@@ -91,7 +91,7 @@ class Frame:
             raise TypeError(
                 "Sparse data was passed for X, but dense data is required. Use MultinomialNB, or call X.toarray()."
             )
-        if isinstance(X, Mapping) and not (X and all(map(_is_column, X.values()))):
+        if isinstance(X, Mapping) and not (X and all(map(is_column, X.values()))):
             X = [X]
         if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
             self._read_records(X, names)

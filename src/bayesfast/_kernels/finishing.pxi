@@ -35,13 +35,33 @@ cdef inline Py_ssize_t add_bias(
     return -1
 
 
-cdef void rescale(vec* scores, Py_ssize_t n_classes, const double* step, Py_ssize_t vectors, vec* top) noexcept nogil:
-    cdef vec score, best
+cdef void compress(vec* scores, Py_ssize_t n_classes, const double* step, Py_ssize_t vectors, vec* top) noexcept nogil:
+    """A rescaling whose scale is finite."""
+    cdef vec gap, score, best
+    cdef vec scale = v_set(step[SCALE])
+    cdef vec lowest = v_set(-min(step[FLOOR], 1e150 * step[SCALE]))
+    cdef double slope = -step[SLOPE] * step[SCALE]
     cdef Py_ssize_t k, v
     for v in range(vectors):
         best = v_set(-INFINITY)
         for k in range(n_classes):
-            score = v_line(v_max(v_sub(scores[k * VECTORS + v], top[v]), v_set(-step[1])), step[2 + k], step[0])
+            gap = v_abs(v_max(v_sub(scores[k * VECTORS + v], top[v]), lowest))
+            score = v_line(v_asinh(v_div(gap, scale)), step[SHIFTS + k], slope)
+            scores[k * VECTORS + v] = score
+            best = v_max(score, best)
+        top[v] = best
+
+
+cdef void rescale(vec* scores, Py_ssize_t n_classes, const double* step, Py_ssize_t vectors, vec* top) noexcept nogil:
+    cdef vec score, best
+    cdef Py_ssize_t k, v
+    if step[SCALE] < INFINITY:
+        compress(scores, n_classes, step, vectors, top)
+        return
+    for v in range(vectors):
+        best = v_set(-INFINITY)
+        for k in range(n_classes):
+            score = v_line(v_max(v_sub(scores[k * VECTORS + v], top[v]), v_set(-step[FLOOR])), step[SHIFTS + k], step[SLOPE])
             scores[k * VECTORS + v] = score
             best = v_max(score, best)
         top[v] = best
@@ -195,7 +215,7 @@ cdef inline Py_ssize_t finish(
     if fault >= 0:
         return fault
     for i in range(plan.n_rescalings):
-        rescale(scores, n_classes, plan.rescalings + i * (n_classes + 2), vectors, top)
+        rescale(scores, n_classes, plan.rescalings + i * (SHIFTS + n_classes), vectors, top)
     if plan.output == LIKELIEST:
         write_choices(plan, scores, n_classes, False, count, target.data)
         return -1

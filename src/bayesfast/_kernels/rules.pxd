@@ -6,6 +6,9 @@ from bayesfast._kernels.batches cimport Strided
 cdef enum Output:
     SCORES, LOG_ODDS, LOG_PROBA, PROBA, LIKELIEST, RISK, LEAST_RISK
 
+cdef enum:  # positions in a rescaling
+    SLOPE, FLOOR, SCALE, SHIFTS
+
 cdef struct RowCost:
     Py_ssize_t action, true_class
     Strided costs
@@ -13,7 +16,7 @@ cdef struct RowCost:
 cdef struct Plan:
     Output output
     Py_ssize_t n_classes, n_rescalings, n_actions, n_row_costs
-    const double* rescalings  # [step, (slope, floor, a shift for each class)]
+    const double* rescalings  # [step, (slope, floor, scale, a shift for each class)]
     const double* loss  # [class, action]
     const RowCost* row_costs
     const char* labels

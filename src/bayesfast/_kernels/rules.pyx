@@ -16,9 +16,12 @@ cdef dict OUTPUTS = {"scores": SCORES, "log_odds": LOG_ODDS, "log_proba": LOG_PR
 cdef class Rule:
     """Rescalings of the scores, and then one kind of output.
 
-    A rescaling is a row (slope, floor, shift for each class), and means::
+    A rescaling is a row (slope, floor, scale, shift for each class), and means::
 
-        scores = slope * np.maximum(scores - scores.max(), -floor) + shift
+        gaps = np.maximum(scores - scores.max(), -floor)
+        if scale < np.inf:
+            gaps = scale * np.arcsinh(np.maximum(gaps / scale, -1e150))
+        scores = slope * gaps + shift
 
     `loss` is indexed [action, class]. Each of `row_costs` is (action, class, a cost for each row), and
     adds to it. "likeliest" and "least_risk" write the chosen entry of `labels`, which holds no objects.
@@ -30,7 +33,7 @@ cdef class Rule:
             raise ValueError("this output does not suit the number of classes")
         self.owners = []
         self.plan.output, self.plan.n_classes, self.plan.n_rescalings = output, n_classes, len(rescalings)
-        self.plan.rescalings = self.keep(np.reshape(rescalings, (len(rescalings), n_classes + 2)))
+        self.plan.rescalings = self.keep(np.reshape(rescalings, (len(rescalings), SHIFTS + n_classes)))
         self.rows_with_costs = -1
         if output in (RISK, LEAST_RISK):
             self.set_loss(loss, row_costs)

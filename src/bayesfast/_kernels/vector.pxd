@@ -1,5 +1,6 @@
 """The vector type of vector.h, and the elementary functions built on it."""
 
+from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 
@@ -137,3 +138,19 @@ cdef inline vec v_log1p(vec x) noexcept nogil:
     """log(1 + x) for x >= 0; the second term restores what rounding 1 + x lost."""
     cdef vec rounded = v_add(x, v_set(1.0))
     return v_add(v_log(rounded), v_div(v_sub(x, v_sub(rounded, v_set(1.0))), rounded))
+
+
+cdef inline vec v_sqrt(vec x) noexcept nogil:
+    cdef double lanes[LANES]
+    cdef int i
+    v_store(lanes, x)
+    for i in range(LANES):
+        lanes[i] = sqrt(lanes[i])
+    return v_load(lanes)
+
+
+cdef inline vec v_asinh(vec x) noexcept nogil:
+    """asinh(x) for 0 <= x <= 1e150, as log1p(x + x^2 / (1 + sqrt(1 + x^2))), which keeps the digits of a small x."""
+    cdef vec one = v_set(1.0)
+    cdef vec square = v_mul(x, x)
+    return v_log1p(v_add(x, v_div(square, v_add(one, v_sqrt(v_add(one, square))))))

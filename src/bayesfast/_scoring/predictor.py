@@ -38,9 +38,12 @@ class Reader(Protocol):
     def read(self, X: Data) -> Input: ...
 
 
-def rescaling(shift: Floats, slope: float = 1.0, floor: float = np.inf) -> Floats:
-    """The step scores -> slope × max(scores - top score, -floor) + shift, as a `Rule` takes it."""
-    return np.concatenate([[slope, floor], shift])
+def rescaling(shift: Floats, slope: float = 1.0, floor: float = np.inf, scale: float = np.inf) -> Floats:
+    """The step scores -> slope × gaps + shift, as a `Rule` takes it.
+
+    The gaps are max(scores - top score, -floor). A finite scale compresses them to scale × asinh(gaps / scale).
+    """
+    return np.concatenate([[slope, floor, scale], shift])
 
 
 def _blocks(n_rows: int, cost: float, max_rows: int) -> list[tuple[int, int]]:

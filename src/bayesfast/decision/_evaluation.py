@@ -11,8 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from bayesfast._input.labels import positions_in, require_same_length
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Codes, Data, Floats
+from bayesfast.decision._labelled import require_aligned_costs
 from bayesfast.decision._loss import Loss
 from bayesfast.decision._minimum_risk import LossRule
+from bayesfast.decision._rows import in_memory
 from bayesfast.decision._scores import has_probabilities, posterior_of, thawed
 from bayesfast.decision._wrapper import codes_among
 from bayesfast.metrics._confusion import cross_table
@@ -146,6 +148,8 @@ def evaluate(model: Any, X: Data, y: Data, loss: Data = None) -> Report:
     """
     model = thawed(model)
     check_is_fitted(model)
+    require_aligned_costs(X, loss)
+    X = in_memory(X)
     while isinstance(model, Pipeline):
         X, model = model[:-1].transform(X) if len(model) > 1 else X, thawed(model[-1])
     classes = np.asarray(model.classes_)

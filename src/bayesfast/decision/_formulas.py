@@ -5,13 +5,26 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 
+from bayesfast._input.labels import show_labels
+from bayesfast._input.libraries import frame_library
 from bayesfast._input.priors import log_of
 from bayesfast._typing import Data, Floats
-from bayesfast.decision._loss import Loss, as_mapping
+from bayesfast.decision._labelled import (
+    LossFrame,
+    as_floats,
+    named_actions,
+    named_classes,
+    plain_loss,
+    require_aligned_costs,
+    require_same_index,
+    respelt,
+    split_labels,
+)
+from bayesfast.decision._loss import Loss
 
 
 def _non_negative(values: Data, name: str, *, min_ndim: int = 1) -> Floats:
-    array = np.asarray(values, dtype=np.float64)
+    array = as_floats(values)
     if array.ndim < min_ndim:
         raise ValueError(f"{name} must have one value for each class, not the single number {array}.")
     if (faults := ~((array >= 0) & (array < np.inf))).any():
@@ -29,6 +42,19 @@ def _probabilities(proba: Data) -> Floats:
     return array
 
 
+def _reordered(values: Floats, labels: list[Any], wanted: list[Any], subjects: str) -> Floats:
+    """`values`, whose last axis has `labels`, in the order of `wanted`."""
+    found, sought = ([str(label) for label in each] for each in (labels, wanted))
+    if set(labels) == set(wanted):
+        found, sought = labels, wanted
+    if set(found) != set(sought):
+        raise ValueError(
+            f"{subjects} name different classes: {show_labels(labels)} and {show_labels(wanted)}. "
+            "Give both the same labels, or pass arrays to match them by position."
+        )
+    return values[..., [found.index(label) for label in sought]]
+
+
 def log_posterior(priors: Data, likelihoods: Data) -> Floats:
     """The logarithm of `posterior`, from the same arguments.
 
@@ -37,11 +63,18 @@ def log_posterior(priors: Data, likelihoods: Data) -> Floats:
     >>> log_posterior([1e-200, 1], [1e-200, 1]).round(1).tolist()
     [-921.0, 0.0]
     """
+    prior_labels, priors = split_labels(priors, "priors")
+    classes, likelihoods = split_labels(likelihoods, "likelihoods")
     first, second = _non_negative(priors, "priors"), _non_negative(likelihoods, "likelihoods")
     if first.shape[-1] != second.shape[-1]:
         raise ValueError(
             f"There are {first.shape[-1]} priors but {second.shape[-1]} likelihoods. Give one of each for every class."
         )
+    numbers = list(range(first.shape[-1]))
+    if prior_labels is not None and classes is not None:
+        first = _reordered(first, prior_labels, classes, "priors and likelihoods")
+    elif set(prior_labels or classes or ()) == set(numbers):  # the side without labels has the classes 0, 1, 2, ...
+        first = _reordered(first, prior_labels or numbers, classes or numbers, "priors and likelihoods")
     joint = log_of(first) + log_of(second)
     if (impossible := np.atleast_1d(np.isneginf(joint).all(axis=-1))).any():
         raise ValueError(
@@ -57,6 +90,12 @@ def posterior(priors: Data, likelihoods: Data) -> Floats:
     ----------
     priors : array-like of shape (n_classes,)
     likelihoods : array-like of shape (n_classes,) or (n_samples, n_classes)
+        Series, frames and mappings are matched by their labels.
+
+    Returns
+    -------
+    ndarray
+        With the classes in the order of `likelihoods`.
 
     Examples
     --------
@@ -64,6 +103,23 @@ def posterior(priors: Data, likelihoods: Data) -> Floats:
     [0.2085, 0.7915]
     """
     return np.exp(log_posterior(priors, likelihoods))
+
+
+def _by_class(proba: Data, classes: Data, in_loss: list[Any]) -> tuple[Floats, list[Any]]:
+    """The probabilities, and the class of each column. Labels that name no class, such as "p0", are no labels."""
+    labels, proba = split_labels(proba, "proba")
+    chances = _probabilities(proba)
+    known = in_loss if classes is None else list(classes)
+    labels = respelt(labels or [], known)
+    has_labels = bool(set(labels) & set(known))
+    if classes is None:
+        numbers = list(range(chances.shape[-1]))
+        return chances, labels if has_labels or set(labels) == set(numbers) else numbers
+    if len(known) != chances.shape[-1]:
+        raise ValueError(
+            f"proba has {chances.shape[-1]} columns but classes has {len(known)} labels. Give one for each."
+        )
+    return _reordered(chances, labels, known, "proba and classes") if has_labels else chances, known
 
 
 def conditional_risk(proba: Data, loss: Data, *, classes: Data = None) -> Floats:
@@ -75,21 +131,26 @@ def conditional_risk(proba: Data, loss: Data, *, classes: Data = None) -> Floats
     loss : array-like indexed [action, true class], or mapping
         As in `MinimumRiskClassifier.predict`.
     classes : array-like, optional
-        The labels of the columns of `proba`, for a mapping. By default 0, 1, 2, ...
+        The labels of the columns of `proba`, for a loss with labels. By default those of a Series or frame,
+        and otherwise 0, 1, 2, ...
+
+    Returns
+    -------
+    ndarray of shape (n_actions,) or (n_samples, n_actions)
+        With the actions in the order of the loss.
 
     Examples
     --------
     >>> conditional_risk([0.82, 0.18], [[0, 8], [1, 0]]).round(2).tolist()
     [1.44, 0.82]
     """
-    chances, loss = _probabilities(proba), as_mapping(loss)
-    labels = np.arange(chances.shape[-1]) if classes is None else np.fromiter(classes, object)
-    if len(labels) != chances.shape[-1]:
-        raise ValueError(
-            f"proba has {chances.shape[-1]} columns but classes has {len(labels)} labels. Give one for each."
-        )
-    actions = None if hasattr(loss, "keys") or not hasattr(loss, "__len__") else range(len(loss))
-    costs = Loss.read(loss, labels, actions, per_row=chances.ndim == 2)
+    if frame_library(proba):
+        require_aligned_costs(proba, loss, "proba")
+    loss = plain_loss(loss)
+    chances, labels = _by_class(proba, classes, named_classes(loss))
+    rows = loss.rows if isinstance(loss, LossFrame) else loss
+    actions = range(len(rows)) if named_actions(loss) is None and hasattr(rows, "__len__") else None
+    costs = Loss.read(loss, np.fromiter(labels, object), actions, per_row=chances.ndim == 2)
     risk = chances @ costs.matrix.T
     for action, true_class, by_row in costs.row_costs:
         if len(by_row) != len(risk):
@@ -108,7 +169,7 @@ def error_probability(proba: Data) -> Any:
     >>> error_probability([[0.25, 0.75], [1.0, 1e-30]]).tolist()
     [0.25, 1e-30]
     """
-    return np.sort(_probabilities(proba), axis=-1)[..., :-1].sum(axis=-1)
+    return np.sort(_probabilities(split_labels(proba, "proba")[1]), axis=-1)[..., :-1].sum(axis=-1)
 
 
 def cost_threshold(false_positive: Data, false_negative: Data) -> Any:
@@ -119,6 +180,7 @@ def cost_threshold(false_positive: Data, false_negative: Data) -> Any:
     >>> float(cost_threshold(false_positive=1, false_negative=8)) == 1 / 9
     True
     """
+    require_same_index(false_positive, false_negative, "false_positive")
     alarm = _non_negative(false_positive, "false_positive", min_ndim=0)
     total = alarm + _non_negative(false_negative, "false_negative", min_ndim=0)
     if not total.all():

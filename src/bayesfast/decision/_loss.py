@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import narwhals as nw
 import numpy as np
 
+from bayesfast._input.cells import as_array
 from bayesfast._input.labels import as_column, positions_in, show_labels
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Codes, Data, Floats
+from bayesfast.decision._labelled import LossFrame, as_floats, plain_loss
 
 _FORMS = "Write it as {action: {true class: cost}}, or as an array indexed [action, true class]."
 
@@ -21,56 +22,45 @@ def _label_array(labels: list[Any]) -> Array:
     return np.array(labels) if len(kinds) == 1 and kinds != {"O"} else np.fromiter(labels, object, len(labels))
 
 
-def as_mapping(loss: Data) -> Data:
-    """A pandas frame is read by its labels, unless it has none."""
-    if nw.dependencies.is_pandas_dataframe(loss) and type(loss.columns).__name__ != "RangeIndex":
-        return loss.to_dict("index")
-    return loss
+def _row_of_mapping(costs: Any, classes: list[Any], action: Any) -> list[Any]:
+    if not isinstance(costs, Mapping) or not costs:
+        raise ValueError(f"The action {action!r} of the loss has no entry. Give it {{true class: cost}}, if only a 0.")
+    if unknown := [label for label in costs if label not in classes]:
+        raise ValueError(
+            f"The loss of {action!r} names the unknown class {unknown[0]!r}; "
+            f"the classes are {show_labels(classes)}. {_FORMS}"
+        )
+    missing = [label for label in classes if label not in costs and label != action]
+    if missing and len(classes) > 2:
+        raise ValueError(
+            f"The loss of {action!r} lacks the classes {show_labels(missing)}. With more than two classes, "
+            "give every cost except that of an action on its own class."
+        )
+    return [costs.get(label, 0) for label in classes]
 
 
-def _rows_of_mapping(loss: Mapping[Any, Any], classes: list[Any], actions: list[Any]) -> list[list[Any]]:
-    rows = []
-    for action in actions:
-        costs = loss[action]
-        if not isinstance(costs, Mapping) or not costs:
-            raise ValueError(
-                f"The action {action!r} of the loss has no entry. Give it {{true class: cost}}, if only a 0."
-            )
-        if unknown := [label for label in costs if label not in classes]:
-            raise ValueError(
-                f"The loss of {action!r} names the unknown class {unknown[0]!r}; "
-                f"the classes are {show_labels(classes)}. {_FORMS}"
-            )
-        missing = [label for label in classes if label not in costs and label != action]
-        if missing and len(classes) > 2:
-            raise ValueError(
-                f"The loss of {action!r} lacks the classes {show_labels(missing)}. With more than two classes, "
-                "give every "
-                "cost except that of an action on its own class."
-            )
-        rows.append([costs.get(label, 0) for label in classes])
-    return rows
-
-
-def _rows_of_array(loss: Data, n_classes: int, n_actions: int) -> list[list[Any]]:
+def _rows_of_array(loss: Data, classes: list[Any], actions: list[Any]) -> list[list[Any]]:
     try:
-        rows = [list(row) for row in (loss if isinstance(loss, list | tuple) else np.asarray(loss))]
+        given = loss if isinstance(loss, list) else as_array(loss)
+        rows: list[Any] = [row if isinstance(row, Mapping) else list(row) for row in given]
     except TypeError:
         raise ValueError(f"The loss {loss!r:.60} is not a table. {_FORMS}") from None
-    if len(rows) != n_actions or any(len(row) != n_classes for row in rows):
+    if len(rows) != len(actions) or any(isinstance(row, list) and len(row) != len(classes) for row in rows):
         raise ValueError(
-            f"The loss must have shape ({n_actions}, {n_classes}), "
+            f"The loss must have shape ({len(actions)}, {len(classes)}), "
             "a row for each action and a column for each true class, "
             f"but has {len(rows)} rows of lengths {sorted({len(row) for row in rows})}. "
-            "If the actions are not the classes, "
-            "name them with actions=."
+            "If the actions are not the classes, name them with actions=."
         )
-    return rows
+    return [
+        row if isinstance(row, list) else _row_of_mapping(row, classes, action)
+        for row, action in zip(rows, actions, strict=True)
+    ]
 
 
 def _checked_cost(cost: Any, where: str, per_row: bool) -> Floats:
     try:
-        values = np.require(cost, np.float64, ("A", "E"))
+        values = as_floats(cost)
     except (TypeError, ValueError):
         raise ValueError(f"The cost of {where} is {cost!r:.40}. Give a number.") from None
     if values.ndim > per_row:
@@ -80,7 +70,7 @@ def _checked_cost(cost: Any, where: str, per_row: bool) -> Floats:
         raise ValueError(f"The cost of {where} has shape {values.shape}. {remedy}")
     if not np.isfinite(values).all():
         row = f" in row {np.argmin(np.isfinite(values))}" if values.ndim else ""
-        raise ValueError(f"The cost of {where} is NaN or infinite{row}. Give a finite number.")
+        raise ValueError(f"The cost of {where} is NaN or infinite{row}. Give a finite number wherever one is missing.")
     return values
 
 
@@ -99,10 +89,12 @@ class Loss:
     @classmethod
     def read(cls, loss: Data, classes: Array, actions: Data = None, *, per_row: bool = False) -> Self:
         """`actions` names an array's rows, or orders a mapping's keys."""
-        loss, labels = as_mapping(loss), classes.tolist()
+        loss, labels = plain_loss(loss), classes.tolist()
         names = None if actions is None else as_column(np.fromiter(actions, object), "actions").tolist()
         if names is not None and len(set(names)) != len(names):
             raise ValueError(f"actions must name each action once; got {show_labels(names)}.")
+        if isinstance(loss, LossFrame):
+            loss = loss.resolved(labels, names)
         if isinstance(loss, Mapping):
             if names is not None and set(names) != set(loss):
                 raise ValueError(
@@ -113,9 +105,9 @@ class Loss:
                 raise ValueError(
                     f"The loss has only the actions {show_labels(names)}, so there is nothing to decide. {_FORMS}"
                 )
-            rows = _rows_of_mapping(loss, labels, names)
+            rows = [_row_of_mapping(loss[action], labels, action) for action in names]
         else:
-            rows = _rows_of_array(loss, len(labels), len(labels if names is None else names))
+            rows = _rows_of_array(loss, labels, labels if names is None else names)
         chosen = classes if names is None else _label_array(names)
         matrix, row_costs = np.zeros((len(rows), len(labels))), []
         for a, (action, row) in enumerate(zip(chosen.tolist(), rows, strict=True)):

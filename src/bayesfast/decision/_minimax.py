@@ -14,7 +14,8 @@ from bayesfast._typing import Data, Floats
 from bayesfast.decision._loss import Loss
 from bayesfast.decision._minimum_risk import LossRule
 from bayesfast.decision._scores import HUGE, priors_of, run_on
-from bayesfast.decision._wrapper import FOLDS, Scored, Training
+from bayesfast.decision._training import Scored, Training
+from bayesfast.decision._wrapper import FOLDS
 from bayesfast.metrics import sweep
 
 _ROUNDS, _MAX_STEPS = 4, 300
@@ -143,7 +144,7 @@ class MinimaxClassifier(LossRule):
         loss = Loss.zero_one(training.classes) if self.loss is None else Loss.read(self.loss, training.classes)
         scored, model = training.out_of_fold(self.cv), training.fitted()
         base = priors_of(model)
-        base = scored.class_weights() / scored.weights.sum() if base is None else base
+        base = scored.class_shares() if base is None else base
         if not base.all():
             raise ValueError(
                 "The estimator gives a class a prior of 0, so no rule can help that class. Give it a positive one."

@@ -1,17 +1,22 @@
 """The action with the least expected loss."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from bayesfast._input.labels import read_weights, require_same_length
+from bayesfast._input.options import BOOLEAN, Option, one_of
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Codes, Data, Floats
-from bayesfast.decision._loss import Loss, as_mapping
-from bayesfast.decision._wrapper import Training, Wrapper, codes_among
+from bayesfast.decision._auto_calibration import N_FOLDS, calibration_if_needed
+from bayesfast.decision._calibration import counted, fit_sigmoid
+from bayesfast.decision._calibration_maps import SoftmaxMap
+from bayesfast.decision._labelled import LossFrame, named_actions, named_classes, plain_loss, require_aligned_costs
+from bayesfast.decision._loss import Loss
+from bayesfast.decision._training import Training
+from bayesfast.decision._wrapper import Wrapper, codes_among
 
 
 class LossRule(Wrapper):
@@ -28,23 +33,28 @@ class LossRule(Wrapper):
         """The fitted loss, or another one for a single call."""
         if loss is None:
             return Loss.read(self.loss_, self.classes_, self.actions_)
-        loss = as_mapping(loss)
-        has_other_actions = isinstance(loss, Mapping) and set(loss) != set(self.actions_.tolist())
+        loss = plain_loss(loss)
+        named = named_actions(loss)
+        has_other_actions = named is not None and set(named) != set(self.actions_.tolist())
         return Loss.read(loss, self.classes_, None if has_other_actions else self.actions_, per_row=True)
 
-    def _with_loss(self, loss: Data) -> Predictor:
+    def _with_loss(self, X: Data, loss: Data) -> Predictor:
         built = self._current()
-        return built.decider if loss is None else self._loss(loss).applied_to(built.posterior)
+        if loss is None:
+            return built.decider
+        require_aligned_costs(X, loss)
+        return self._loss(loss).applied_to(built.posterior)
 
     def _decide(self, X: Data, loss: Data) -> tuple[Loss, Codes]:
         """The loss in force, and the position of each row's action in it."""
+        require_aligned_costs(X, loss)
         posterior, chosen = self._current().posterior, self._loss(loss)
         numbered = replace(chosen, actions=np.arange(len(chosen.actions), dtype=np.int32))
         return chosen, numbered.applied_to(posterior).run(X, "least_risk")
 
     def risk(self, X: Data, loss: Data = None) -> Floats:
         """The expected loss of each action, of shape (n_samples, n_actions), in the order of `actions_`."""
-        return self._with_loss(loss).run(X, "risk")
+        return self._with_loss(X, loss).run(X, "risk")
 
     def _incurred(self, X: Data, y: Data, loss: Data) -> tuple[Floats, Codes]:
         chosen, actions = self._decide(X, loss)
@@ -56,15 +66,17 @@ class LossRule(Wrapper):
         if "loss_" in self.__dict__:
             return Loss(self.actions_, self.loss_).table(self.classes_)
         try:
-            loss = as_mapping(self.loss)
-            if isinstance(loss, Mapping):
-                names = [label for costs in loss.values() for label in costs]
-                classes = np.fromiter(dict.fromkeys(names), object)
-            else:
-                classes = np.array([f"class {k}" for k in range(len(loss[0]))])
+            loss = plain_loss(self.loss)
+            rows = loss.rows if isinstance(loss, LossFrame) else loss
+            classes = np.fromiter(named_classes(loss) or [f"class {k}" for k in range(len(rows[0]))], object)
             return Loss.read(loss, classes, getattr(self, "actions", None)).table(classes)
         except (ValueError, TypeError, LookupError):  # fit will say what is wrong
             return None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "loss_" and not isinstance(value, np.ndarray | list | tuple):  # it may have labels
+            value = Loss.read(value, self.classes_, self.actions_).matrix
+        super().__setattr__(name, value)
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         table = self._table() if self.loss is not None else None
@@ -78,17 +90,25 @@ class MinimumRiskClassifier(LossRule):
     ----------
     estimator : classifier with probabilities
         It is cloned and fitted; wrap a fitted one in `sklearn.frozen.FrozenEstimator` to keep it.
-    loss : mapping or array-like
-        `{action: {true class: cost}}`, or an array indexed [action, true class]. With two classes a missing
-        cost is 0; with more, only an action's cost on its own class may be left out.
+    loss : mapping, frame or array-like
+        `{action: {true class: cost}}`, a frame with a row for each action and a column for each class, which is
+        read by its labels, or an array indexed [action, true class]. With two classes a missing cost is 0; with
+        more, only an action's cost on its own class may be left out.
     actions : list, optional
         The names of an array's rows. By default they are the classes.
+    calibrate : "auto" or bool, default="auto"
+        "auto" calibrates a generative model of bayesfast's, bare or at the end of a pipeline, if its out-of-fold
+        scores are clearly miscalibrated. It leaves a frozen model alone. True calibrates any estimator, as
+        `CalibratedClassifier` does by default. False trusts the estimator's probabilities: the textbook rule.
 
     Attributes
     ----------
     actions_ : ndarray of shape (n_actions,)
     loss_ : ndarray of shape (n_actions, n_classes)
-    estimator_ : the fitted estimator
+    estimator_ : the fitted estimator, uncalibrated
+    calibration_ : object or None
+        The calibration that `predict_proba`, `risk` and `predict` apply, or None if there is none. Its fields, such
+        as `slope`, are the attributes of `CalibratedClassifier`.
 
     Examples
     --------
@@ -98,18 +118,39 @@ class MinimumRiskClassifier(LossRule):
     ['allow', 'block']
     """
 
-    def __init__(self, estimator: Any, loss: Data, *, actions: Data = None) -> None:
+    calibration_: SoftmaxMap | None
+
+    _options: ClassVar[dict[str, Option]] = {"calibrate": one_of("auto") | BOOLEAN}
+
+    def __init__(
+        self, estimator: Any, loss: Data, *, actions: Data = None, calibrate: bool | Literal["auto"] = "auto"
+    ) -> None:
         self.estimator = estimator
         self.loss = loss
         self.actions = actions
+        self.calibrate = calibrate
+
+    @property
+    def class_prior_(self) -> Floats | None:
+        """The priors that `predict_proba` assumes, or None if the estimator does not tell."""
+        return super().class_prior_ if self.calibration_ is None else self.calibration_.priors
 
     def _learn(self, training: Training) -> dict[str, Any]:
         loss = Loss.read(self.loss, training.classes, self.actions)
-        return {"estimator_": training.fitted(), "actions_": loss.actions, "loss_": loss.matrix}
+        model = training.fitted()
+        calibration = None
+        if self.calibrate == "auto":
+            calibration = calibration_if_needed(training, model)
+        elif self.calibrate:
+            calibration = fit_sigmoid(counted(training.out_of_fold(N_FOLDS), model), model)
+        return {"estimator_": model, "calibration_": calibration, "actions_": loss.actions, "loss_": loss.matrix}
+
+    def _posterior(self, inner: Predictor) -> Predictor:
+        return inner if self.calibration_ is None else self.calibration_.applied_to(inner)
 
     def predict(self, X: Data, loss: Data = None) -> Array:
         """The action for each row. `loss` replaces the fitted one, and a cost in it may have a value for each row."""
-        return self._with_loss(loss).run(X, "least_risk")
+        return self._with_loss(X, loss).run(X, "least_risk")
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, loss: Data = None) -> float:
         """Minus the mean loss of the decisions, so that higher is better."""

@@ -15,7 +15,8 @@ from bayesfast._input.options import NONE, OPEN_FRACTION, Option
 from bayesfast._scoring.predictor import Predictor, rescaling
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.decision._scores import HUGE, has_probabilities
-from bayesfast.decision._wrapper import Training, Wrapper, weight_argument
+from bayesfast.decision._training import Training, weight_argument
+from bayesfast.decision._wrapper import Wrapper
 from bayesfast.metrics._ranking import positive_code
 
 # The threshold's distance above the order statistic, relative to it: beyond the rounding of float32 models too.

@@ -13,15 +13,30 @@ from bayesfast._input.tables import Table, TableReader
 from bayesfast._model.base import BayesClassifier
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Array, Data, Floats
+from bayesfast.decision._labelled import as_floats
 
 # Stands for infinite log-odds wherever arithmetic on them must stay finite.
 HUGE = 1e300
+_BEYOND_FINITE = 1.25
+
+
+def finite_limit(scores: Floats) -> float:
+    """What infinite scores count as in calibration: a little more than the largest finite ones."""
+    return _BEYOND_FINITE * (float(np.abs(scores[np.abs(scores) < HUGE]).max(initial=0)) or 1.0)
 
 
 def thawed(estimator: Any) -> Any:
     while isinstance(estimator, FrozenEstimator):
         estimator = estimator.estimator
     return estimator
+
+
+def final_model(estimator: Any) -> Any:
+    """The model that gives the answers of a frozen estimator, a pipeline or a fitted search."""
+    estimator = thawed(estimator)
+    if isinstance(estimator, Pipeline):
+        return final_model(estimator[-1])
+    return final_model(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else estimator
 
 
 @dataclass(frozen=True)
@@ -31,7 +46,7 @@ class _ComputedScores:
     takes_plain_arrays: bool = False
 
     def read(self, X: Data) -> Table:
-        scores = np.require(self.compute(X), np.float64, ("A", "E"))
+        scores = as_floats(self.compute(X))
         if scores.ndim != 2 or scores.shape[1] != self.n_classes:
             raise ValueError(
                 f"The estimator gave scores of shape {scores.shape} for {self.n_classes} classes. "
@@ -59,8 +74,8 @@ def _foreign_scores(estimator: Any, X: Data) -> Floats:
         if hasattr(estimator, "predict_log_proba"):
             return estimator.predict_log_proba(X)
         if hasattr(estimator, "predict_proba"):
-            return np.log(np.asarray(estimator.predict_proba(X), np.float64))
-    scores = np.clip(np.asarray(estimator.decision_function(X), np.float64), -HUGE, HUGE)
+            return np.log(as_floats(estimator.predict_proba(X)))
+    scores = np.clip(as_floats(estimator.decision_function(X)), -HUGE, HUGE)
     return np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores
 
 
@@ -95,9 +110,7 @@ def margins(scores: Floats) -> Floats:
 
 def priors_of(model: Any) -> Floats | None:
     """The priors that a fitted model's posteriors assume, if it tells."""
-    model = thawed(model)
-    if isinstance(model, Pipeline):
-        return priors_of(model[-1])
+    model = final_model(model)
     if isinstance(model, BayesClassifier):
         return model._priors()
     if type(model).__name__ == "ComplementNB":
@@ -107,3 +120,15 @@ def priors_of(model: Any) -> Floats | None:
     else:
         priors = getattr(model, "priors_", getattr(model, "class_prior_", None))
     return None if priors is None else np.asarray(priors, np.float64) / np.sum(priors, dtype=np.float64)
+
+
+def given_priors_of(model: Any) -> Floats | None:
+    """A fitted model's priors if its user chose them, and None if they come from its rows or by default."""
+    model = final_model(model)
+    if hasattr(model, "_given_priors"):
+        return model._given_priors()
+    if type(model).__name__ == "ComplementNB":  # whose posterior ignores them
+        return None
+    priors = getattr(model, "priors", getattr(model, "class_prior", None))
+    were_listed = priors is not None and not isinstance(priors, str)
+    return priors_of(model) if were_listed or not getattr(model, "fit_prior", True) else None

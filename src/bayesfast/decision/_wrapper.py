@@ -2,28 +2,26 @@
 
 import numbers
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
-import sklearn
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import StratifiedKFold, check_cv
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, get_tags, indexable  # _safe_indexing is documented API, despite its name
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils import get_tags  # _safe_indexing is documented API, despite its name
 
 from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length, show_labels
 from bayesfast._input.options import ESTIMATOR, Option, integer_from, require_option
 from bayesfast._kernels.labels import recode
 from bayesfast._model.fitted import own_copy, read_only, unless
 from bayesfast._scoring.predictor import Predictor
-from bayesfast._typing import Array, Codes, Data, Floats, Positions
-from bayesfast.decision._scores import has_probabilities, posterior_of, priors_of, source_of
+from bayesfast._typing import Array, Codes, Data, Floats
+from bayesfast.decision._rows import count_rows, in_memory
+from bayesfast.decision._scores import given_priors_of, has_probabilities, priors_of, source_of, thawed
+from bayesfast.decision._training import Training, weight_argument
 
 FOLDS = integer_from(2) | Option(
     "a splitter, or a list of (train, test) positions",
@@ -47,96 +45,33 @@ def codes_among(classes: Array, y: Data) -> Codes:
     return codes
 
 
-def weight_argument(estimator: Any) -> str | None:
-    """The name under which the estimator's `fit` takes weights, if it does."""
-    if not isinstance(estimator, Pipeline):
-        return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
-    name, last = estimator.steps[-1]
-    inner = weight_argument(last)
-    return inner and ("sample_weight" if sklearn.get_config()["enable_metadata_routing"] else f"{name}__{inner}")
+def _rule_within(value: Any) -> Any:
+    """A rule that an estimator is, or holds where it gives the estimator's answers. None if there is none."""
+    value = thawed(value)
+    if isinstance(value, Wrapper) and value._is_rule:
+        return value
+    if isinstance(value, Pipeline):
+        parts = [step for _, step in value.steps[-1:]]
+    elif isinstance(value, Mapping):  # a search's grid
+        parts = list(value.values())
+    elif isinstance(value, list | tuple):
+        parts = list(value)
+    elif isinstance(value, BaseEstimator):
+        parts = [
+            getattr(value, name, None) for name in ("estimator", "best_estimator_", "param_grid", "param_distributions")
+        ]
+    else:
+        return None
+    return next((rule for rule in map(_rule_within, parts) if rule is not None), None)
 
 
-@dataclass(frozen=True)
-class Training:
-    """A wrapper's checked arguments to `fit`."""
-
-    estimator: Any
-    X: Data
-    classes: Array
-    codes: Codes
-    weights: Floats | None
-
-    @property
-    def is_frozen(self) -> bool:
-        return isinstance(self.estimator, FrozenEstimator)
-
-    def class_weights(self) -> Floats:
-        return np.bincount(self.codes, self.weights, len(self.classes)).astype(np.float64)
-
-    def take(self, rows: Positions) -> Self:
-        is_arrow = type(self.X).__module__.startswith("pyarrow")  # which scikit-learn 1.6 would turn into a list
-        X = self.X.take(rows) if is_arrow else _safe_indexing(indexable(self.X)[0], rows)
-        return replace(self, X=X, codes=self.codes[rows], weights=None if self.weights is None else self.weights[rows])
-
-    def fitted(self) -> Any:
-        if self.is_frozen:
-            return self.estimator
-        name = None if self.weights is None else weight_argument(self.estimator)
-        model = clone(self.estimator)
-        model.fit(self.X, self.classes[self.codes], **({name: self.weights} if name else {}))
-        return model
-
-    def log_proba(self, model: Any) -> Floats:
-        """A fitted model's scores of these rows, with a column for each class."""
-        predictor = posterior_of(model)
-        scores = predictor.run(self.X, "scores")
-        require_same_length(X=len(scores), y=len(self.codes))
-        columns = positions_in(predictor.labels, self.classes)
-        if (columns < 0).any():
-            raise ValueError(
-                f"A training fold lacks the classes {show_labels(self.classes[columns < 0])}. "
-                "Use a stratified splitter."
-            )
-        return scores[:, columns]
-
-    def _folds(self, cv: Any) -> Any:
-        if not isinstance(cv, numbers.Integral):
-            return check_cv(cv, self.codes, classifier=True).split(self.X, self.classes[self.codes])
-        used = np.arange(len(self.codes)) if self.weights is None else np.flatnonzero(self.weights)
-        sizes = np.bincount(self.codes[used], minlength=len(self.classes))
-        if sizes.min() < cv:
-            raise ValueError(
-                f"Class {self.classes.tolist()[sizes.argmin()]!r} has {sizes.min()} sample(s), "
-                f"too few for cv={cv} folds. "
-                "Lower cv (to 2 at least), add rows of that class, or pass a fitted model as FrozenEstimator(model)."
-            )
-        return ((used[train], used[test]) for train, test in StratifiedKFold(cv).split(used, self.codes[used]))
-
-    def out_of_fold(self, cv: Any) -> "Scored":
-        """Each row's scores from a model that was not fitted on it. A frozen model scores all the rows."""
-        if self.is_frozen:
-            scores, rows = self.log_proba(self.estimator), np.arange(len(self.codes))
-        else:
-            folds = [(self.take(test).log_proba(self.take(train).fitted()), test) for train, test in self._folds(cv)]
-            if not folds:
-                raise ValueError("cv gave no folds. Pass a list of splits rather than a used-up generator.")
-            scores, rows = (np.concatenate(parts) for parts in zip(*folds, strict=True))
-        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
-        scored = Scored(scores[weights > 0], self.codes[rows][weights > 0], weights[weights > 0])
-        if not (totals := scored.class_weights()).all():
-            raise ValueError(
-                f"No held-out row has the class {self.classes.tolist()[totals.argmin()]!r}. Give rows of every class."
-            )
-        return scored
-
-
-class Scored(NamedTuple):
-    scores: Floats
-    codes: Codes
-    weights: Floats
-
-    def class_weights(self) -> Floats:
-        return np.bincount(self.codes, self.weights, self.scores.shape[1]).astype(np.float64)
+def _refuse_inner_rule(wrapper: str, estimator: Any) -> None:
+    if (rule := _rule_within(estimator)) is not None:
+        name = type(rule).__name__
+        raise ValueError(
+            f"{wrapper} cannot wrap the rule {name}: it would use only the probabilities, and drop that rule's "
+            f"decisions. Give {wrapper} the rule's own estimator. A CalibratedClassifier goes inside a rule."
+        )
 
 
 class _Built(NamedTuple):
@@ -155,6 +90,7 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
 
     _options: ClassVar[dict[str, Option]] = {}
     _needs_probabilities: ClassVar[bool] = True
+    _is_rule: ClassVar[bool] = True  # whether it decides other than by the largest probability
     _built: _Built | None = None
 
     def _learn(self, training: Training) -> dict[str, Any]:
@@ -179,6 +115,7 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
         name, estimator = type(self).__name__, self.estimator
         for option, accepted in {"estimator": ESTIMATOR, **self._options}.items():
             require_option(name, option, getattr(self, option), accepted)
+        _refuse_inner_rule(name, estimator)
         if not has_probabilities(estimator) and (
             self._needs_probabilities or not hasattr(estimator, "decision_function")
         ):
@@ -193,9 +130,8 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
             codes = codes_among(classes, y)
         else:
             classes, codes = read_labels(y, warn=True)
-        if not hasattr(X, "shape") and not hasattr(X, "__len__"):
-            X = np.asarray(X) if hasattr(X, "__array__") else list(X)
-        require_same_length(X=X.shape[0] if hasattr(X, "shape") else len(X), y=len(codes))
+        X = in_memory(X)
+        require_same_length(X=count_rows(X), y=len(codes))
         if len(classes) < 2:
             raise ValueError(f"{name} needs at least two classes to decide between, but y has {len(classes)} class.")
         training = Training(estimator, X, classes, codes, read_weights(sample_weight, len(codes)))
@@ -237,6 +173,9 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
     def _predictor(self) -> Predictor:
         return self._current().posterior
 
+    def _given_priors(self) -> Floats | None:
+        return None if given_priors_of(self.estimator_) is None else self.class_prior_
+
     def _why_no_probabilities(self) -> str | None:
         return None
 
@@ -254,6 +193,11 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
     def predict_log_proba(self, X: Data) -> Floats:
         """log P(class | x)."""
         return self._current().posterior.run(X, "log_proba")
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The share of rows, by weight, whose class is predicted."""
+        labels, codes = read_labels(y)  # scikit-learn would read a masked label as its value
+        return float(super().score(X, labels[codes], read_weights(sample_weight, len(codes))))
 
     @property
     def class_prior_(self) -> Floats | None:

@@ -1,0 +1,70 @@
+"""What calibration learns: maps from a model's scores to a posterior, which never fall as a score rises."""
+
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesfast._model.fitted import read_only
+from bayesfast._scoring.predictor import Predictor, rescaling
+from bayesfast._typing import Data, Floats
+from bayesfast.decision._scores import computed, margins
+
+_LEAST_PROBABILITY = 1e-12  # isotonic regression would call some outcomes impossible
+
+
+def shifted(predictor: Predictor, shift: Floats) -> Predictor:
+    return predictor.rescaled(rescaling(shift)) if np.any(shift) else predictor
+
+
+@dataclass(frozen=True)
+class SoftmaxMap:
+    """The map of sigmoid and temperature calibration, which runs in the kernel's finishing step::
+
+    gaps = np.maximum(scores + offsets - (scores + offsets).max(), -floor)
+    posterior = softmax(slope * scale * np.arcsinh(gaps / scale) + intercepts)
+
+    An infinite scale leaves the gaps as they are. The slope is positive.
+    """
+
+    priors: Floats  # (classes,), those that the posterior assumes
+    offsets: Floats  # (classes,)
+    floor: float
+    scale: float
+    slope: float
+    intercepts: Floats  # (classes,)
+
+    def __post_init__(self) -> None:
+        for name in ("priors", "offsets", "intercepts"):  # an edit would never reach the kernel
+            object.__setattr__(self, name, read_only(getattr(self, name)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SoftmaxMap, astuple(self)  # through __post_init__, since unpickled arrays are writable
+
+    def applied_to(self, model: Predictor) -> Predictor:
+        return shifted(model, self.offsets).rescaled(rescaling(self.intercepts, self.slope, self.floor, self.scale))
+
+
+@dataclass(frozen=True)
+class IsotonicMap:
+    """Each class's margin over its best rival goes through a rising curve. Of two classes, the second has one."""
+
+    priors: Floats  # (classes,), those that the posterior assumes
+    offsets: Floats  # (classes,), added to the scores
+    curves: list[Floats]  # each (2, knots): margins, and the probabilities there
+    intercepts: Floats  # (classes,), added to the logarithms of the curves' values
+
+    def applied_to(self, model: Predictor) -> Predictor:
+        inner = shifted(model, self.offsets)
+        is_binary = len(self.curves) == 1
+
+        def log_proba(X: Data) -> Floats:
+            by_class = [inner.run(X, "log_odds")] if is_binary else margins(inner.run(X, "scores")).T
+            proba = np.column_stack(
+                [np.interp(margin, *curve) for margin, curve in zip(by_class, self.curves, strict=True)]
+            )
+            if is_binary:
+                proba = np.column_stack([1 - proba, proba])
+            return np.log(np.maximum(proba, _LEAST_PROBABILITY))
+
+        return shifted(computed(log_proba, model.labels), self.intercepts)
