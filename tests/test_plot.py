@@ -84,3 +84,14 @@ def test_every_plot_uses_the_given_axes_and_shows_names_literally():
         assert draw(ax) is ax
         figure.canvas.draw()  # it would fail on the first name, if that were read as mathematics
         assert " _hidden" in [text.get_text() for text in figure.findobj(plt.Text)]
+
+
+def test_a_rule_is_drawn_with_its_calibrated_probabilities():
+    y = np.arange(2000) % 2
+    X = np.random.default_rng(0).normal(y)[:, None].repeat(5, axis=1)
+    rule = bf.MinimumRiskClassifier(bf.GaussianNB(), [[0, 3], [1, 0]]).fit(X, y)
+    gaps = [
+        np.abs(np.diff(plot.reliability(model, X, y, n_bins=5).lines[-1].get_xydata())).max()
+        for model in (rule, rule.estimator_)
+    ]
+    assert gaps[0] < 0.06 < gaps[1]

@@ -59,7 +59,7 @@ def jobs() -> list[Job]:
     ]
     return [
         *jobs,
-        Job("Calibrated.heavy_tails", DENSE, batches, compressed, 1 / 2, (BARE,), same_result=False),
+        Job("Calibrated.heavy_tails", DENSE, batches[:2], compressed, 1 / 2.5, (BARE,), same_result=False),
         Job("Calibrated.predict_proba", DENSE, batches, calibrated, 20, same_result=False),
         Job("Calibrated.predict_proba_one_row", DENSE, one_row, calibrated, 100, same_result=False),
     ]
