@@ -1,10 +1,13 @@
-"""Markov chains, against NumPy, hmmlearn and dictionaries."""
+"""Markov chains, against NumPy, hmmlearn and dictionaries; and reading sequence files, against dnaio."""
 
 import math
+import tempfile
 from collections import Counter
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+import dnaio
 import numpy as np
 from hmmlearn.hmm import CategoricalHMM
 
@@ -24,6 +27,10 @@ READ_SHAPES = [
     (50_000, 250, 4, 3),
     (100_000, 150, 5, 4),
 ]
+
+FILES = "records, length, line width"
+FASTA_SHAPES = [(100_000, 150, 150), (4, 4_000_000, 4_000_000), (10_000, 1500, 60), (4, 4_000_000, 60)]
+FASTQ_SHAPES = [(200_000, 50, 50), (100_000, 150, 150), (1500, 10_000, 10_000)]
 
 
 def markov_scoring(rows: int, length: int, order: int, classes: int, *, strings: bool = False) -> Calls:
@@ -94,6 +101,30 @@ def markov_tokens(rows: int, length: int, vocabulary: int, order: int, classes: 
     return {OURS: lambda: model.predict_proba(test), "dict": by_dict}
 
 
+def file_reading(rows: int, length: int, width: int, *, fastq: bool = False) -> Calls:
+    """The names and upper-case sequences of a plain file. dnaio is the quickest reader, and takes fewer forms."""
+    folder = tempfile.TemporaryDirectory()  # removed with the last call that refers to it
+    with Path(folder.name, "reads").open("w") as file:
+        for number, read in enumerate(data.reads(rows, length, 2)[1]):
+            lines = "\n".join(read[start : start + width] for start in range(0, length, width))
+            file.write(f"@read{number}\n{lines}\n+\n{'I' * length}\n" if fastq else f">read{number}\n{lines}\n")
+
+    def by_bayesfast() -> tuple[list[str], list[str]]:
+        batches = bf.io.read_sequences(Path(folder.name, "reads"), batch_symbols=rows * length, batch_records=rows)
+        [batch] = batches
+        return batch
+
+    def by_dnaio() -> tuple[list[str], list[str]]:
+        names, reads = [], []
+        with dnaio.open(Path(folder.name, "reads"), open_threads=0) as records:
+            for record in records:
+                names.append(record.name)
+                reads.append(record.sequence.upper())
+        return names, reads
+
+    return {OURS: by_bayesfast, "dnaio": by_dnaio}
+
+
 def jobs() -> list[Job]:
     return [
         Job("Markov.predict_proba", READS, READ_SHAPES, markov_scoring, 25, (REFERENCE,)),
@@ -110,4 +141,6 @@ def jobs() -> list[Job]:
             10,
             ("dict",),
         ),
+        Job("read_sequences.fasta", FILES, FASTA_SHAPES, file_reading, 1 / 3, ("dnaio",)),
+        Job("read_sequences.fastq", FILES, FASTQ_SHAPES, partial(file_reading, fastq=True), 1 / 3, ("dnaio",)),
     ]

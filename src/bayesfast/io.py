@@ -1,48 +1,89 @@
 """Reading sequence files. Needs the `io` extra."""
 
-import codecs
-import io
+import importlib.util
+import itertools
+import operator
 import os
-import re
-from collections.abc import Iterator
-from typing import Any, BinaryIO
+from collections.abc import Iterable, Iterator
+from typing import TextIO
 
 __all__ = ["read_sequences"]
 
-_CHUNK_BYTES = 1 << 18
-_BLANK_LINE = re.compile(rb"(?m)^[ \t\r]*(\n|\Z)")
-_TRAILING_SPACE = re.compile(rb"(?<![ \t])[ \t]++(?=\r?\n|\Z)")
-_EMPTY_READ = re.compile(rb"(?m)^(@.*\n)(\+.*\n)")
+_BLOCK_CHARACTERS = 1 << 16
+_COMMENT_MARKS = (";", "#")
+_BYTE_ORDER_MARK = "\ufeff"  # decoding drops the first; files that were joined with `cat` have more
 
 
-def _tidied(file: BinaryIO) -> Iterator[bytes]:
-    """dnaio refuses trailing spaces in FASTQ, and blank lines except the two that an empty read has."""
-    chunk = file.read(_CHUNK_BYTES).removeprefix(codecs.BOM_UTF8)
-    while chunk:
-        chunk += file.readline()
-        while chunk.rstrip().rpartition(b"\n")[2].startswith(b"@") and (line := file.readline()):
-            chunk += line  # this may be an empty read's name, so keep its "+" line with it
-        if chunk.endswith((b" ", b"\t")) or any(end in chunk for end in (b" \n", b" \r", b"\t\n", b"\t\r")):
-            chunk = _TRAILING_SPACE.sub(b"", chunk)
-        if chunk[:1].isspace() or any(start in chunk for start in (b"\n\n", b"\n\r", b"\n ", b"\n\t")):
-            chunk = _EMPTY_READ.sub(rb"\1\n\2\n", _BLANK_LINE.sub(b"", chunk))
-        if chunk:
-            yield chunk
-        chunk = file.read(_CHUNK_BYTES)
+class _Lines:
+    """The lines of a file that are not empty. They are split and counted by the block, which is much the quicker."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._n_split = 0
+        self._unread: Iterator[str] = iter(())
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(None, itertools.chain.from_iterable(self._blocks()))
+
+    @property
+    def number(self) -> int:
+        """The number of the line that was last handed out, from 1."""
+        return self._n_split - operator.length_hint(self._unread)
+
+    def _blocks(self) -> Iterator[Iterator[str]]:
+        while block := self._file.read(_BLOCK_CHARACTERS):
+            block += self._file.readline()
+            if "\0" in block:
+                raise ValueError("What follows has zero bytes, which text does not")
+            lines = block.replace(_BYTE_ORDER_MARK, "").split("\n")
+            if not lines[-1]:
+                lines.pop()
+            self._n_split += len(lines)
+            self._unread = iter(lines)
+            yield self._unread
 
 
-class _Chunks(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._rest = chunks, memoryview(b"")
+class _Handle(itertools.chain):  # type: ignore[type-arg]
+    """Lines, with the two methods of a text file that Biopython's FASTQ parser also calls."""
 
-    def readable(self) -> bool:
-        return True
+    def read(self, size: int) -> str:
+        return ""  # it reads nothing, to tell text from bytes
 
-    def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
-        size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
-        return size
+    def readline(self) -> str:
+        return next(self, "")
+
+
+def _fasta_lines(lines: Iterable[str]) -> Iterator[str]:
+    """Take out the comments and white space that Biopython would read as symbols, and refuse a glued header."""
+    for line in lines:
+        if line[0] == ">":
+            yield line
+        elif ">" in line or ";" in line or "#" in line or "\t" in line or not line.isascii():
+            line = line.lstrip()
+            if line.startswith(">"):
+                yield line
+            elif not line.startswith(_COMMENT_MARKS) and (symbols := "".join(line.partition(";")[0].split())):
+                if ">" in symbols:
+                    raise ValueError(f"The header {line[line.index('>') :]!r:.60} needs a line break before it")
+                yield symbols
+        else:
+            yield line
+
+
+def _records(lines: Iterator[str]) -> Iterator[tuple[str, ...]]:
+    """Each record's name and sequence, and in FASTQ its qualities. The first header tells the format."""
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+    from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+    for line in map(str.lstrip, lines):
+        if line.startswith(">"):
+            return SimpleFastaParser(_fasta_lines(itertools.chain([line], lines)))
+        if line.startswith("@"):
+            # The parser wants a line of qualities even where the last read is empty.
+            return FastqGeneralIterator(_Handle([line], lines, ["\n"]))
+        if line and not line.startswith(_COMMENT_MARKS):
+            raise ValueError(f"A record starts with '>' or '@', not with {line!r:.60}")
+    return iter(())
 
 
 def read_sequences(
@@ -50,18 +91,26 @@ def read_sequences(
 ) -> Iterator[tuple[list[str], list[str]]]:
     r"""Stream a FASTA or FASTQ file, plain or compressed, in batches of (names, sequences).
 
-    Sequences come in upper case, so soft-masked bases count like any others.
+    Line ends, blank lines and wrapping make no difference, nor do FASTA's comments and spaces among its symbols.
 
     Parameters
     ----------
     path : str or path
+        A file of UTF-8 or ASCII text.
     batch_symbols, batch_records : int
         A batch ends once it has this many symbols or records. A record is never split.
+
+    Yields
+    ------
+    names : list of str
+        The headers, without their `>` or `@`.
+    sequences : list of str
+        In upper case, so that soft-masked bases count like any others.
 
     Raises
     ------
     ValueError
-        If the file is damaged or cut short. The message names the line or the last whole record.
+        If the file is damaged or cut short. The message names the last whole record and the line.
 
     Examples
     --------
@@ -71,32 +120,35 @@ def read_sequences(
     ...     list(read_sequences(path))
     [(['first'], ['ACGTAC'])]
     """
-    try:
-        import dnaio
-        from xopen import xopen
-    except ImportError as error:
-        raise ImportError("Reading sequence files needs dnaio. Install it with: pip install dnaio") from error
+    if not all(map(importlib.util.find_spec, ("Bio", "xopen"))):
+        raise ImportError("Reading sequence files needs Biopython and xopen. Run: pip install biopython xopen")
+    from xopen import xopen
+
     names: list[str] = []
     sequences: list[str] = []
-    symbols, n_records = 0, 0
-    try:
-        with xopen(os.fspath(path), "rb", threads=0) as file:
-            lines = io.BufferedReader(_Chunks(_tidied(file)))
-            for record in dnaio.open(lines, fileformat="fastq" if lines.peek(1)[:1] == b"@" else "fasta"):
-                n_records += 1
-                names.append(record.name)
-                sequences.append(sequence := record.sequence.upper())
-                symbols += len(sequence)
-                if symbols >= batch_symbols or len(names) >= batch_records:
+    n_symbols = 0
+    n_yielded = 0
+    with xopen(os.fspath(path), "rt", encoding="utf-8-sig", threads=0) as file:
+        lines = _Lines(file)
+        try:
+            for record in _records(iter(lines)):
+                sequence = record[1]
+                if not sequence.isascii():
+                    stray = next(symbol for symbol in sequence if not symbol.isascii())
+                    raise ValueError(f"The sequence of {record[0]!r:.60} has {stray!r}, which is not ASCII")
+                names.append(record[0])
+                sequences.append(sequence.upper())
+                n_symbols += len(sequence)
+                if n_symbols >= batch_symbols or len(names) >= batch_records:
+                    n_yielded += len(names)
                     yield names, sequences
-                    names, sequences, symbols = [], [], 0
-    except (FileNotFoundError, PermissionError, IsADirectoryError, MemoryError):
-        raise
-    except Exception as error:  # each decompressor has an error type of its own
-        raise ValueError(
-            f"{os.fspath(path)} could not be read after record {n_records}: {error} "
-            "Check that it is a whole FASTA or FASTQ file with LF or CRLF line ends. "
-            "Line numbers leave out blank lines."
-        ) from error
+                    names, sequences, n_symbols = [], [], 0
+        except MemoryError:
+            raise
+        except Exception as error:  # each decompressor has an error type of its own
+            raise ValueError(
+                f"{os.fspath(path)} could not be read after record {n_yielded + len(names)}, having reached line "
+                f"{lines.number}: {str(error).rstrip('.')}. Check that it is a whole FASTA or FASTQ file, in UTF-8."
+            ) from error
     if names:
         yield names, sequences

@@ -29,9 +29,24 @@ def records(path):
         lambda text: text + "\n\n",
         lambda text: "\n" + text,
         lambda text: text.replace("\n>", "\n\n>").replace("\n@", "\n\n@"),
-        lambda text: text.replace("ACGTA", "ACG\nTA") if text == FASTA else text,
+        lambda text: text.replace("ACGTA", "ACG\nTA").replace("IIIIIIIIIIII", "III\n@IIIIIIII"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", "\n \n"),
+        lambda text: "\ufeff" + text.replace("\n>", "\n\ufeff>").replace("\n@", "\n\ufeff@"),
     ],
-    ids=["clean", "CRLF", "lower case", "no last newline", "blank end", "blank start", "blank between", "wrapped"],
+    ids=[
+        "clean",
+        "CRLF",
+        "lower case",
+        "no last newline",
+        "blank end",
+        "blank start",
+        "blank between",
+        "wrapped",
+        "CR",
+        "blank everywhere",
+        "byte order marks",
+    ],
 )
 @pytest.mark.parametrize(
     ("name", "text"),
@@ -80,3 +95,54 @@ def test_a_large_file_is_classified_in_constant_memory(tmp_path):
 def test_trailing_spaces_are_no_part_of_a_record(tmp_path, text, end):
     (tmp_path / "reads").write_bytes(text.replace("\n", end).encode())
     assert records(tmp_path / "reads") == RECORDS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ";about the file\n>a\n;a cat > a dog\nACGT\n  ; tag\nTGCA\n>b\nGGCC\n",
+        "# about the file\n>a\nACGT\n# a cat\nTGCA\n>b\nGGCC\n",
+        ">a\nACGT ; a cat\nTGCA\n>b\nGGCC\n",
+        ">a\n ACGT TG\tCA\n>b\n\tGG\u00a0CC\n",
+        " \n  >a\nACGTTGCA\n\t>b\nGGCC\n",
+    ],
+    ids=["comments", "hash comments", "comment after symbols", "inner spaces", "indented headers"],
+)
+def test_comments_and_spaces_in_fasta_are_no_symbols(tmp_path, text):
+    (tmp_path / "reads").write_bytes(text.encode())
+    assert records(tmp_path / "reads") == [("a", "ACGTTGCA"), ("b", "GGCC")]
+
+
+@pytest.mark.parametrize("layout", [">{}\nACGT\n", "@{}\nACGT\n+\nIIII\n"], ids=["FASTA", "FASTQ"])
+def test_a_name_is_kept_as_written(tmp_path, layout):
+    name = "α-globin\t5µm c.20A>T;tax=d:Bacteria #1"
+    (tmp_path / "reads").write_bytes(layout.format(name).encode())
+    assert records(tmp_path / "reads") == [(name, "ACGT")]
+
+
+@pytest.mark.parametrize(("text", "expected"), [("", []), ("\n \n", []), (">a", [("a", "")]), ("@a\n+\n", [("a", "")])])
+def test_files_and_last_records_may_be_empty(tmp_path, text, expected):
+    (tmp_path / "reads").write_text(text)
+    assert records(tmp_path / "reads") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b">a\n\nAC\n" * 30_000 + b"GT>b 2\nGG\n", "line 90001: The header '>b 2' needs a line break"),
+        (b"\nACGT\n>a\nAC\n", "line 2: A record starts with '>' or '@', not with 'ACGT'"),
+        (">a\nACÑT\n".encode(), "sequence of 'a' has 'Ñ'"),
+        (b">a\nACGT\0\0\0\0", "zero bytes"),
+        (FASTA.encode("utf-16"), "in UTF-8"),
+    ],
+    ids=["glued header", "no header", "not ASCII", "unfinished download", "UTF-16"],
+)
+def test_what_is_no_sequence_is_refused_and_located(tmp_path, content, message):
+    (tmp_path / "reads").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        records(tmp_path / "reads")
+
+
+def test_a_missing_file_is_an_os_error(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        records(tmp_path / "absent.fa.gz")
