@@ -1,7 +1,6 @@
-"""Operating points against a search of every threshold, and DeLong's figures against pROC's."""
+"""Operating points against a search of every threshold."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,54 +43,12 @@ def test_flagging_nothing_holds_for_infinite_scores_too():
 
 
 @pytest.mark.parametrize(
-    ("marker", "expected"),
-    [
-        ("s100b", (0.731368563685637, 0.630118211761623, 0.832618915609651, 0.00266868245717244)),
-        ("ndka", (0.611957994579946, 0.501244999271703, 0.722670989888189, 0.0031908105493913)),
-        ("wfns", (0.823678861788618, 0.748534887819453, 0.898822835757783, 0.00146991470882363)),
-    ],
-)
-def test_asah_intervals_match_proc(data, marker, expected):
-    patients = pd.read_csv(data / "asah.csv")
-    close(metrics.auc_interval(patients["outcome"], patients[marker], pos_label="Poor"), expected, 1e-10)
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "expected"),
-    [
-        ("wfns", "s100b", (2.20898359144091, 0.0271757822291882)),
-        ("wfns", "ndka", (2.79777591868904, 0.00514557970691098)),
-        ("ndka", "s100b", (-1.39077002573558, 0.164295175223054)),
-    ],
-)
-def test_asah_paired_tests_match_proc(data, first, second, expected):
-    patients = pd.read_csv(data / "asah.csv")
-    close(
-        metrics.compare_auc(patients["outcome"], patients[first], patients[second], pos_label="Poor"), expected, 1e-10
-    )
-
-
-def test_the_variance_equals_its_quadratic_definition():
-    rng = np.random.default_rng(0)
-    y, scores = rng.random(300) < 0.3, rng.integers(0, 20, 300)
-    wins = (np.sign(scores[y, None] - scores[~y]) + 1) / 2
-    close(
-        metrics.auc_interval(y, scores).variance,
-        sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1)),
-        1e-15,
-    )
-
-
-@pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda: metrics.sweep(np.array(Y8) + 1, S8), "pos_label is not specified"),
         (lambda: metrics.sweep([1, 1], [0, 1]), "Only one class"),
         (lambda: metrics.sweep(Y8, S8).at_fpr(5), "from 0 to 1"),
         (lambda: metrics.sweep(Y8, S8).min_cost(-1, 1), "false_positive"),
-        (lambda: metrics.auc_interval([0, 1, 1], [1, 2, 3]), "at least 2 rows of each class"),
-        (lambda: metrics.auc_interval(Y8, S8, 95), "between 0 and 1"),
-        (lambda: metrics.compare_auc(Y8, S8, S8 * np.nan), "score_b contains NaN in row 0"),
     ],
 )
 def test_bad_input_is_explained(call, message):

@@ -1,27 +1,60 @@
 """The sampling error of AUC, by DeLong, DeLong and Clarke-Pearson (1988), in O(n log n)."""
 
 import math
+import sys
+from collections.abc import Callable
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from bayesfast import _kernels
-from bayesfast._input.options import OPEN_FRACTION, require_option
+from bayesfast._input.options import OPEN_FRACTION, one_of, require_option
 from bayesfast._typing import Data, Floats
 from bayesfast.metrics._ranking import read_binary, refuse_nan, sortable
 
+# DeLong's variance is judged from the rows of the smaller class that are out of order, which near an AUC of 1 are few.
+# With this many of them, it is worth as much as the variance that a model of the curve predicts.
+_ENOUGH_MISRANKED_ROWS = 5
+_ENOUGH_ROWS = 30  # in the smaller class, for a difference of areas to be normal
+_BISECTIONS = 45
+
 
 class AucInterval(NamedTuple):
+    """An area under the ROC curve, its confidence interval, and DeLong's estimate of its variance."""
+
     auc: float
     low: float
     high: float
     variance: float
 
 
-class AucComparison(NamedTuple):
+class _Test(NamedTuple):
     statistic: float
     pvalue: float
+
+
+class AucComparison(_Test):
+    """A test, which unpacks as `(statistic, pvalue)`, with the `difference` of the areas and its interval."""
+
+    difference: float
+    low: float
+    high: float
+
+    def __new__(cls, statistic: float, pvalue: float, difference: float, low: float, high: float) -> Self:
+        self = super().__new__(cls, statistic, pvalue)
+        self.difference = difference
+        self.low, self.high = low, high
+        return self
+
+    def __getnewargs__(self) -> tuple[float, ...]:
+        return (*self, self.difference, self.low, self.high)
+
+    def _asdict(self) -> dict[str, Any]:
+        return super()._asdict() | vars(self)
+
+    def __repr__(self) -> str:
+        return f"AucComparison({', '.join(f'{name}={value!r}' for name, value in self._asdict().items())})"
 
 
 def _placements(y_true: Data, y_score: Data, pos_label: Any, name: str) -> tuple[Floats, Floats]:
@@ -44,18 +77,101 @@ def _placements(y_true: Data, y_score: Data, pos_label: Any, name: str) -> tuple
     return shares
 
 
-def _variance(negatives: Floats, positives: Floats) -> float:
-    return float(negatives.var(ddof=1) / len(negatives) + positives.var(ddof=1) / len(positives))
+def _last_where(holds: Callable[[float], bool], start: float, end: float) -> float:
+    """The point between `start`, where a condition holds, and `end` at which it stops holding."""
+    if holds(end):
+        return end
+    for _ in range(_BISECTIONS):
+        middle = (start + end) / 2
+        start, end = (middle, end) if holds(middle) else (start, middle)
+    return start
 
 
-def auc_interval(y_true: Data, y_score: Data, confidence: float = 0.95, *, pos_label: Any = None) -> AucInterval:
-    """The area under the ROC curve, with a normal confidence interval cut to [0, 1].
+def _critical_value(two_sided_p: float) -> float:
+    return -NormalDist().inv_cdf(two_sided_p / 2)
+
+
+class _Area(NamedTuple):
+    """An AUC, or a difference of two, with DeLong's variance."""
+
+    value: float
+    variance: float
+    n_fewer: int  # rows in the smaller class
+    n_more: int
+
+    @classmethod
+    def of(cls, negatives: Floats, positives: Floats) -> Self:
+        variance = negatives.var(ddof=1) / len(negatives) + positives.var(ddof=1) / len(positives)
+        return cls(float(positives.mean()), float(variance), *sorted((len(negatives), len(positives))))
+
+    @property
+    def n_misranked(self) -> float:
+        return self.n_fewer * min(self.value, 1 - self.value)
+
+    def model_variance(self, area: float) -> float:
+        """Hanley and McNeil's variance for a true AUC of `area`, in Newcombe's symmetric form."""
+        shared_pairs = ((self.n_fewer + self.n_more) / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))
+        return area * (1 - area) * (1 + shared_pairs) / (self.n_fewer * self.n_more)
+
+    def score_interval(self, z: float) -> tuple[float, float]:
+        """The areas within z of their own standard errors from this one, which holds up where DeLong's is 0.
+
+        The model's variance is scaled toward DeLong's as misranked rows accumulate. It starts up to half as large
+        again, which is what a rare class with the wider spread of scores needs.
+        """
+        imbalance = (self.n_more - self.n_fewer) / (self.n_more + self.n_fewer)
+        assumed = 1 + imbalance * abs(self.value - 0.5)
+        observed = self.variance / self.model_variance(self.value) if self.n_misranked else 0.0
+        trust = self.n_misranked / (self.n_misranked + _ENOUGH_MISRANKED_ROWS)
+        scale = trust * observed + (1 - trust) * assumed
+
+        def is_plausible(area: float) -> bool:
+            return (area - self.value) ** 2 <= z * z * scale * self.model_variance(area)
+
+        return _last_where(is_plausible, self.value, 0.0), _last_where(is_plausible, self.value, 1.0)
+
+    def logit_interval(self, z: float) -> tuple[float, float]:
+        """The normal interval of the area's log-odds."""
+        area = self.value
+        if not self.n_misranked:
+            return area, area
+        odds_ratio = math.exp(min(z * math.sqrt(self.variance) / (area * (1 - area)), 700))
+        return area / (area + (1 - area) * odds_ratio), area / (area + (1 - area) / odds_ratio)
+
+    def interval(self, z: float) -> tuple[float, float]:
+        """The union of the two, since each covers too seldom where the other holds."""
+        lows, highs = zip(self.score_interval(z), self.logit_interval(z), strict=True)
+        return min(lows), max(highs)
+
+
+def auc_interval(
+    y_true: Data,
+    y_score: Data,
+    confidence: float = 0.95,
+    *,
+    pos_label: Any = None,
+    method: Literal["auto", "wald"] = "auto",
+) -> AucInterval:
+    """The area under the ROC curve, with a confidence interval.
 
     Parameters
     ----------
     y_true, y_score, pos_label
         As in `roc_curve`.
     confidence : float, default=0.95
+    method : {"auto", "wald"}, default="auto"
+        "auto" joins DeLong's interval on the logit scale with a score interval, and keeps its coverage in small samples
+        and near 0 or 1. "wald" is the area ± z standard errors, cut to [0, 1], as in R's pROC.
+
+    Returns
+    -------
+    AucInterval
+        `auc`, `low`, `high` and DeLong's `variance`.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+    Newcombe (2006), Statistics in Medicine 25, 559-573.
 
     Examples
     --------
@@ -63,32 +179,92 @@ def auc_interval(y_true: Data, y_score: Data, confidence: float = 0.95, *, pos_l
     0.125
     """
     require_option("auc_interval", "confidence", confidence, OPEN_FRACTION)
-    negatives, positives = _placements(y_true, y_score, pos_label, "y_score")
-    area, variance = float(positives.mean()), _variance(negatives, positives)
-    margin = -NormalDist().inv_cdf((1 - confidence) / 2) * math.sqrt(variance)
-    return AucInterval(area, max(area - margin, 0.0), min(area + margin, 1.0), variance)
+    require_option("auc_interval", "method", method, one_of("auto", "wald"))
+    area = _Area.of(*_placements(y_true, y_score, pos_label, "y_score"))
+    z = _critical_value(1 - confidence)
+    margin = z * math.sqrt(area.variance)
+    low, high = area.interval(z) if method == "auto" else (area.value - margin, area.value + margin)
+    return AucInterval(area.value, max(low, 0.0), min(high, 1.0), area.variance)
 
 
-def compare_auc(y_true: Data, score_a: Data, score_b: Data, *, pos_label: Any = None) -> AucComparison:
-    """The two-sided test of whether two scores of the same rows have the same AUC.
+def _small_sample_margins(first: _Area, second: _Area, difference: _Area, z: float) -> tuple[float, float]:
+    """How far the interval of a difference reaches down and up, from those of the two areas.
+
+    Their margins add in squares, as if independent, and then shrink by as much as pairing shrinks DeLong's variance.
+    One imagined row on which the scores are independent keeps that share above 0.
+    """
+    n_rows = first.n_fewer + first.n_more
+    unpaired = first.variance + second.variance
+    share = (n_rows * difference.variance / unpaired + 1) / (n_rows + 1) if unpaired else 1.0
+    first_low, first_high = first.interval(z)
+    second_low, second_high = second.interval(z)
+    down = math.hypot(first.value - first_low, second_high - second.value) * math.sqrt(share)
+    up = math.hypot(first_high - first.value, second.value - second_low) * math.sqrt(share)
+    return down, up
+
+
+def compare_auc(
+    y_true: Data, score_a: Data, score_b: Data, *, pos_label: Any = None, confidence: float = 0.95
+) -> AucComparison:
+    """The two-sided test of whether two scores of the same rows have the same AUC, and an interval for the difference.
+
+    This is DeLong's paired test, as in R's pROC, where the smaller class has at least 30 rows and its size times each
+    score's min(AUC, 1 - AUC) is at least 5. Elsewhere DeLong's variance is often far too small, so the interval widens
+    as `auc_interval`'s does, and the p-value is the level at which it reaches 0. With m rows in the smaller class, no
+    p-value is below 2 / 2**m, the chance that all of them favour the same score by luck.
 
     Parameters
     ----------
     y_true, pos_label
         As in `roc_curve`.
     score_a, score_b : array-like of shape (n_samples,)
-        The statistic is positive where `score_a` has the larger area.
+        The statistic and the difference are positive where `score_a` has the larger area.
+    confidence : float, default=0.95
+
+    Returns
+    -------
+    AucComparison
+        `statistic` (DeLong's z or, where its variance is 0, the z of the p-value) and `pvalue`, which it unpacks to;
+        and the `difference` of the areas, with its `low` and `high`.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
 
     Examples
     --------
-    >>> compare_auc([0, 1, 0, 1], [1, 2, 3, 4], [2, 4, 6, 8])
-    AucComparison(statistic=0.0, pvalue=1.0)
+    >>> statistic, pvalue = compare_auc([0, 1, 0, 1], [1, 2, 3, 4], [2, 4, 6, 8])
+    >>> statistic, pvalue
+    (0.0, 1.0)
     """
-    first, second = (
-        _placements(y_true, score_a, pos_label, "score_a"),
-        _placements(y_true, score_b, pos_label, "score_b"),
+    require_option("compare_auc", "confidence", confidence, OPEN_FRACTION)
+    negatives_a, positives_a = _placements(y_true, score_a, pos_label, "score_a")
+    negatives_b, positives_b = _placements(y_true, score_b, pos_label, "score_b")
+    first = _Area.of(negatives_a, positives_a)
+    second = _Area.of(negatives_b, positives_b)
+    difference = _Area.of(negatives_a - negatives_b, positives_a - positives_b)
+    gap = abs(difference.value)
+    error = math.sqrt(difference.variance)
+    has_variance = error > 1e-12 * gap  # more than rounding leaves of none
+    is_normal = (
+        first.n_fewer >= _ENOUGH_ROWS
+        and min(first.n_misranked, second.n_misranked) >= _ENOUGH_MISRANKED_ROWS
+        and (has_variance or not gap)
     )
-    negatives, positives = first[0] - second[0], first[1] - second[1]
-    difference, error = float(positives.mean()), math.sqrt(_variance(negatives, positives))
-    statistic = difference / error if error else math.copysign(math.inf, difference) if difference else 0.0
-    return AucComparison(statistic, math.erfc(abs(statistic) / math.sqrt(2)))
+
+    def interval(z: float) -> tuple[float, float]:
+        down, up = (0.0, 0.0) if is_normal else _small_sample_margins(first, second, difference, z)
+        return difference.value - max(down, z * error), difference.value + max(up, z * error)
+
+    def excludes_zero(z: float) -> bool:
+        low, high = interval(z)
+        return low > 0 or high < 0
+
+    least_p = max(2.0 ** (1 - first.n_fewer), sys.float_info.min)
+    z_of_p = _last_where(excludes_zero, 0.0, _critical_value(least_p))
+    pvalue = max(math.erfc(z_of_p / math.sqrt(2)), least_p)
+    statistic = difference.value / error if has_variance else math.copysign(z_of_p, difference.value)
+    low, high = interval(_critical_value(1 - confidence))
+    if least_p >= 1 - confidence:
+        low, high = min(low, 0.0), max(high, 0.0)
+    return AucComparison(statistic, pvalue, difference.value, max(low, -1.0), min(high, 1.0))
