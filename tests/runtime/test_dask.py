@@ -57,6 +57,13 @@ def test_dataframes_give_the_model_of_one_fit(model, columns):
     )
 
 
+def test_a_partition_of_a_bag_may_lack_a_key():
+    records = [{"size": row % 7 + 0.5} | ({"shop": "xy"[row % 2]} if row >= 16 else {}) for row in range(48)]
+    records[32:] = [{"shop": record["shop"]} for record in records[32:]]
+    fitted = bf.dask.fit(bf.NaiveBayes(), db.from_sequence(records, npartitions=3), NAMES)
+    close(fitted.predict_proba(records), bf.NaiveBayes().fit(records, NAMES).predict_proba(records))
+
+
 def test_a_rule_decides_on_a_bag():
     rule = bf.MinimumRiskClassifier(bf.TextClassifier(), np.eye(2, 3), actions=["this", "another"]).fit(TEXTS, NAMES)
     assert np.array_equal(bf.dask.predict(rule, db.from_sequence(TEXTS, npartitions=5)).compute(), rule.predict(TEXTS))

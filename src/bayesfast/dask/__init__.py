@@ -3,6 +3,7 @@
 Work runs on the current scheduler, such as the one that `dask.distributed.Client()` starts.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -21,48 +22,15 @@ except ImportError as error:
         "bayesfast.dask needs Dask. Install it with: pip install 'dask[array,dataframe,distributed]'"
     ) from error
 
+from bayesfast.dask._order import has_fixed_order, partitions_as_written
+from bayesfast.dask._pairing import paired_partitions
+from bayesfast.dask._partitions import Partitions, n_rows, with_whole_rows
+
 __all__ = ["fit", "predict", "predict_proba"]
 
 
-def _whole_rows(X: Data) -> Data:
-    if not dask.is_dask_collection(X) or not hasattr(X, "to_delayed"):
-        raise TypeError(
-            f"X must be a Dask array, dataframe or bag, not a {type(X).__name__}. Use the model's own methods for that."
-        )
-    return X.rechunk({1: -1}) if isinstance(X, dask.array.Array) and X.ndim == 2 else X
-
-
-def _partitions(collection: Data) -> list[Any]:
-    parts = collection.to_delayed()
-    return parts.ravel().tolist() if isinstance(parts, np.ndarray) else list(parts)
-
-
-def _n_rows(part: Any) -> int:
-    return part.shape[0] if hasattr(part, "shape") else len(part)
-
-
-def _partitions_like(X: Data, values: Data, name: str, n_partitions: int) -> list[Any]:
-    """y or the weights, cut where X is."""
-    if values is None:
-        return [None] * n_partitions
-    is_array = not dask.is_dask_collection(values) or (
-        isinstance(values, dask.array.Array) and not np.isnan(values.shape[0])
-    )
-    if is_array:
-        lengths = X.chunks[0] if isinstance(X, dask.array.Array) else (np.nan,)
-        lengths = dask.compute(*map(dask.delayed(_n_rows), _partitions(X))) if np.isnan(lengths).any() else lengths
-        values = values if dask.is_dask_collection(values) else np.asarray(values)
-        if sum(lengths) != len(values):
-            raise ValueError(f"X has {sum(lengths)} rows, but {name} has {len(values)}. Give one for each row.")
-        ends = np.cumsum(lengths).tolist()
-        return [dask.delayed(np.asarray)(values[end - length : end]) for end, length in zip(ends, lengths, strict=True)]
-    if len(parts := _partitions(values)) != n_partitions:
-        raise ValueError(f"X has {n_partitions} partitions, but {name} has {len(parts)}. Partition them alike.")
-    return parts
-
-
 def _summarise(model: Any, number: int, X: Data, y: Data, sample_weight: Data) -> Any:
-    if not _n_rows(X) and not _n_rows(y):
+    if not n_rows(X) and (y is None or not n_rows(y)):
         return None
     try:
         return model._summarise(X, y, sample_weight, {}, is_all=False)
@@ -89,9 +57,20 @@ def fit(model: Any, X: Data, y: Data, sample_weight: Data = None, *, compute: bo
     model : a bayesfast model that has `merge`
     X : Dask array, dataframe, series or bag
     y, sample_weight : Dask collection or array-like, with a value for each row
-        Partitions may be empty or lack classes.
+        A Dask or pandas series is aligned with a Dask dataframe or series by index; all else is paired by position.
+        Partitions may be empty or lack classes, and need not be cut where X's are.
     compute : bool, default=True
         If False, return a `dask.delayed` model, for `client.compute` and `dask.distributed.progress`.
+
+    Returns
+    -------
+    model or dask.delayed
+        Equal to the model fitted on all rows at once.
+
+    Raises
+    ------
+    ValueError
+        If the rows cannot be paired for certain, as with a list of labels for a frame that is shuffled.
 
     Examples
     --------
@@ -108,12 +87,10 @@ def fit(model: Any, X: Data, y: Data, sample_weight: Data = None, *, compute: bo
     model._check_options()
     if reason := model._why_not_mergeable():
         raise ValueError(f"{type(model).__name__} cannot be fitted by partitions: {reason}")
-    X, blank = _whole_rows(X), dask.delayed(clone(model), traverse=False)
-    parts = _partitions(X)
-    others = _partitions_like(X, y, "y", len(parts)), _partitions_like(X, sample_weight, "sample_weight", len(parts))
-    level = [
-        dask.delayed(_summarise)(blank, number, *each) for number, each in enumerate(zip(parts, *others, strict=True))
-    ]
+    with partitions_as_written():
+        partitions = paired_partitions(X, y, sample_weight)
+    blank = dask.delayed(clone(model), traverse=False)
+    level = [dask.delayed(_summarise)(blank, number, *partition) for number, partition in enumerate(partitions)]
     while len(level) > 1:
         merged = [dask.delayed(_merge)(blank, *pair) for pair in zip(level[::2], level[1::2], strict=False)]
         level = merged + level[2 * len(merged) :]
@@ -122,30 +99,61 @@ def fit(model: Any, X: Data, y: Data, sample_weight: Data = None, *, compute: bo
 
 
 def _score(model: Any, method: str, X: Data, empty: Array) -> Array:
-    return getattr(model, method)(X).astype(empty.dtype, copy=False) if _n_rows(X) else empty
+    return getattr(model, method)(X).astype(empty.dtype, copy=False) if n_rows(X) else empty
 
 
 def _mapped(model: Any, method: str, X: Data, empty: Array) -> Any:
-    X, shared = _whole_rows(X), dask.delayed(model, traverse=False)
-    parts = _partitions(X)
-    lengths = X.chunks[0] if isinstance(X, dask.array.Array) else [np.nan] * len(parts)
-    scored = [dask.delayed(_score)(shared, method, part, empty) for part in parts]
+    X = with_whole_rows(X, "X")
+    with partitions_as_written():
+        rows = Partitions.of(X)
+        is_ordered = has_fixed_order(X)
+    if not is_ordered:
+        warnings.warn(
+            "X goes through a shuffle (a merge or a sort needs one), so its rows come in another order each time it is "
+            "computed, and these results will not line up with them. Call persist() on the frame first.",
+            stacklevel=3,
+        )
+    shared = dask.delayed(model, traverse=False)
+    scored = [dask.delayed(_score)(shared, method, part, empty) for part in rows.parts]
     return dask.array.concatenate(
         [
             dask.array.from_delayed(part, (n, *empty.shape[1:]), meta=empty)
-            for part, n in zip(scored, lengths, strict=True)
+            for part, n in zip(scored, rows.declared_lengths, strict=True)
         ]
     )
 
 
 def predict(model: Any, X: Data) -> Any:
-    """A lazy Dask array of a fitted model's or rule's `predict`, partition by partition. See `fit` for an example."""
+    """A lazy Dask array of a fitted model's or rule's `predict`, partition by partition. See `fit` for an example.
+
+    Parameters
+    ----------
+    model : a fitted model or rule
+    X : Dask array, dataframe, series or bag
+        If it needs a shuffle, as after `merge`, persist it first: otherwise its rows have no set order.
+
+    Returns
+    -------
+    Dask array of shape (n_samples,)
+        In the order of X's rows, with a chunk for each of its partitions.
+    """
     check_is_fitted(model)
     return _mapped(model, "predict", X, getattr(model, "actions_", model.classes_)[:0])
 
 
 def predict_proba(model: Any, X: Data) -> Any:
     """A lazy float64 Dask array of a fitted model's or rule's `predict_proba`, partition by partition.
+
+    Parameters
+    ----------
+    model : a fitted model or rule
+    X : Dask array, dataframe, series or bag
+        If it needs a shuffle, as after `merge`, persist it first: otherwise its rows have no set order.
+
+    Returns
+    -------
+    Dask array of shape (n_samples, n_classes)
+        In the order of X's rows, with a chunk for each of its partitions.
 
     Examples
     --------
