@@ -11,6 +11,7 @@ import statistics
 import sys
 import warnings
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,20 +19,22 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import bayesfast as bf
-from bayesfast._threads import map_all
 
-from .grid import Cell, cells
-from .jobs.job import OURS, REFERENCE, SKLEARN
+from .cases import GRID
+from .cases.case import OURS, REFERENCE, SKLEARN, Case, Shape
 from .timing import best_times, require_same
 
-GOAL, NEAR_LIMIT = 2.0, 1.5
+GOAL = 2.0  # times faster than the fastest peer
+NEAR_LIMIT = 1.5  # times the hardware's limit; a cell this quick need not reach the goal
 
 
 class Result(NamedTuple):
+    """One cell of the grid: a case at one shape."""
+
     job: str
-    case: str
-    seconds: dict[str, float]
-    limit: float
+    shape: str
+    seconds: dict[str, float]  # by library
+    limit: float  # the fewest seconds that memory and arithmetic allow
 
     @property
     def fastest_peer(self) -> str:
@@ -47,36 +50,38 @@ class Result(NamedTuple):
 
 def hardware(threads: int) -> tuple[float, float]:
     """Bytes a second read from memory, and floating-point operations a second in a large matrix product."""
-    parts, (left, right, product) = np.ones((threads, 40_000_000 // threads)), np.ones((3, 960, 960))
-    read, multiply = best_times(
-        lambda: map_all(np.max, list(parts)), lambda: np.matmul(left, right, product), rounds=20
-    )
+    parts = np.ones((threads, 40_000_000 // threads))
+    left, right, product = np.ones((3, 960, 960))
+    with ThreadPoolExecutor(threads) as pool:
+        read, multiply = best_times(
+            lambda: list(pool.map(np.max, parts)), lambda: np.matmul(left, right, product), rounds=20
+        )
     return parts.nbytes / read, 2 * len(left) ** 3 / multiply
 
 
-def measure(cell: Cell, threads: int, bandwidth: float, peak: float) -> Result:
-    case = cell.prepare(threads)
-    calls, ours = dict(case.calls), case.calls[OURS]()
+def measure(case: Case, shape: Shape, bandwidth: float, peak: float) -> Result:
+    """Time bayesfast and each peer that agrees with it. Disagreeing with the reference is an error."""
+    workload = case.prepare(*shape)
+    cell = f"{case.name} {case.describe(shape)}"
+    calls = {library: call for library, call in workload.calls.items() if library in (OURS, *case.peers)}
+    ours = calls[OURS]()
     for peer in set(calls) - {OURS}:
         try:
-            require_same(ours, calls[peer](), f"{cell.job} {cell.case} against {peer}", case.tolerance)
+            if case.same_result:
+                require_same(ours, calls[peer](), f"{cell} against {peer}", case.tolerance)
         except AssertionError:
             if peer == REFERENCE:
                 raise
-            print(
-                f"Left out, since its result differs from the reference's: {peer} on {cell.job} {cell.case}",
-                file=sys.stderr,
-            )
+            print(f"Left out, since its result differs from ours: {peer} on {cell}", file=sys.stderr)
             del calls[peer]
     seconds = dict(zip(calls, best_times(*calls.values(), rounds=3, seconds=0.01), strict=True))
-    return Result(
-        cell.job, cell.case, seconds, max((case.n_bytes + np.asarray(ours).nbytes) / bandwidth, case.operations / peak)
-    )
+    limit = max((workload.n_bytes + np.asarray(ours).nbytes) / bandwidth, workload.n_operations / peak)
+    return Result(case.name, case.describe(shape), seconds, limit)
 
 
 def print_table(results: list[Result]) -> None:
     print(
-        "| Job | Case | µs | Fastest peer | Speed-up | Over scikit-learn | Times the limit | "
+        "| Job | Shape | µs | Fastest peer | Speed-up | Over scikit-learn | Times the limit | "
         "|\n|---|---|---|---|---|---|---|---|"
     )
     for each in sorted(results, key=Result.speed_up):
@@ -88,7 +93,7 @@ def print_table(results: list[Result]) -> None:
             over_sklearn,
             f"{each.seconds[OURS] / each.limit:.1f}",
         ]
-        print("|", " | ".join([each.job, each.case, *figures, "short" * each.is_short]), "|")
+        print("|", " | ".join([each.job, each.shape, *figures, "short" * each.is_short]), "|")
 
 
 def print_summary(by_job: dict[str, list[Result]]) -> None:
@@ -148,7 +153,7 @@ def draw_chart(by_job: dict[str, list[Result]], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="run only the cells whose job and case match")
+    parser.add_argument("pattern", nargs="?", default="", help="run only the cells whose job and shape match")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
@@ -157,9 +162,10 @@ def main() -> None:
         bandwidth, peak = hardware(arguments.threads)
         print(f"{bf.runtime_info()}; {bandwidth / 1e9:.0f} GB/s from memory, {peak / 1e9:.0f} GFLOP/s at peak.\n")
         results = [
-            measure(cell, arguments.threads, bandwidth, peak)
-            for cell in cells()
-            if re.search(arguments.pattern, f"{cell.job} {cell.case}")
+            measure(case, shape, bandwidth, peak)
+            for case in GRID
+            for shape in case.shapes
+            if re.search(arguments.pattern, f"{case.name} {case.describe(shape)}")
         ]
     by_job = defaultdict(list)
     for each in results:

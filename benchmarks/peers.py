@@ -25,7 +25,9 @@ def in_onnx_runtime(model: Any, X: Array, threads: int = 1) -> Callable[[Array],
     import skl2onnx
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = threads, 1, 3
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.log_severity_level = 3  # errors only
     options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads slow whatever is timed next
     graph = skl2onnx.to_onnx(model, X[:1], options={"zipmap": False})
     session = onnxruntime.InferenceSession(graph.SerializeToString(), options, providers=["CPUExecutionProvider"])
@@ -52,8 +54,8 @@ def reference_scores(model: Any, X: Data) -> Array:
     return formula(X, model.feature_log_prob_, priors)
 
 
-def auc_rivals(y: Array, scores: Array, weights: Array | None) -> dict[str, Callable[[], float]]:
-    """Each is given its labels in the form that it takes fastest."""
+def auc_peers(y: Array, scores: Array, weights: Array | None) -> dict[str, Callable[[], float]]:
+    """The compiled AUC libraries. They get boolean labels, on which they are fastest."""
     import rapidstats.metrics
     import scors
 

@@ -25,7 +25,8 @@ from .timing import best_times
 
 
 def _percentiles(call: Callable[[], Any]) -> tuple[float, float]:
-    times, end = [], time.perf_counter() + 1
+    times = []
+    end = time.perf_counter() + 1
     while (start := time.perf_counter()) < end:
         call()
         times.append(time.perf_counter() - start)
@@ -97,7 +98,7 @@ def _working_memory(call: Callable[[], Any]) -> int:
 
 @bf.threads(1)
 def growth() -> None:
-    print("\n| Ten times the rows | Times the time | Working memory, kB | Before |\n|---|---|---|---|")
+    print("\n| Ten times the rows | Times the time | Working memory, kB | For a tenth of the rows |\n|---|---|---|---|")
     X, y = data.gaussian(4_000_000, 32, 10)
     jobs = {
         label: (getattr(bf, name)().fit(X[:20_000], y[:20_000]).predict_proba, X) for label, name in GAUSSIANS.items()
@@ -114,9 +115,11 @@ def memory() -> None:
     import psutil  # asv imports this module, in an environment without it
 
     X, y = data.gaussian(1000, 32, 10)
-    model, good, bad, process = bf.GaussianNB().fit(X, y), X[:1], X[:1] * np.nan, psutil.Process()
+    model = bf.GaussianNB().fit(X, y)
+    good, bad = X[:1], X[:1] * np.nan
+    process = psutil.Process()
     for label, row, count in [("scored", good, 10_000_000), ("refused", bad, 1_000_000)]:
-        for calls in (count // 100, count):
+        for calls in (count // 100, count):  # the first pass warms up the allocator
             before = process.memory_info().rss
             for _ in range(calls):
                 with suppress(ValueError):

@@ -11,17 +11,17 @@ from threadpoolctl import threadpool_limits
 
 import bayesfast as bf
 
-from .jobs import JOBS
-from .jobs.job import OURS, Job
+from .cases import CASES
+from .cases.case import OURS, Case, Shape
 from .timing import best_times, require_same
 
 
-def measure(job: Job, shape: tuple[int, ...]) -> list[float]:
-    """The best seconds of bayesfast and of the peer, timed in turns once their results are seen to agree."""
-    calls = job.prepare(*shape)
-    ours, peer = calls[OURS], calls[job.peers[0]]
-    if job.same_result:
-        require_same(ours(), peer(), f"{job.name} {shape}")
+def measure(case: Case, shape: Shape) -> list[float]:
+    """Check that bayesfast and the first peer agree, and return the best time of each in seconds."""
+    calls = case.prepare(*shape).calls
+    ours, peer = calls[OURS], calls[case.peers[0]]
+    if case.same_result:
+        require_same(ours(), peer(), f"{case.name} {case.describe(shape)}", case.tolerance)
     return best_times(ours, peer)
 
 
@@ -33,23 +33,25 @@ def main() -> None:
     print(f"Instruction set: {bf.runtime_info()['isa']}\n")
     print("| Job | Peer | Speed-up | Range | Target |\n|---|---|---|---|---|")
     with bf.threads(1), threadpool_limits(1):
-        for job in JOBS:
-            if job.target is None or not re.search(arguments.pattern, job.name):
+        for case in CASES:
+            if case.target is None or not re.search(arguments.pattern, case.name):
                 continue
-            times = [measure(job, shape) for shape in job.shapes]
+            times = [measure(case, shape) for shape in case.shapes]
             ratios = [peer / ours for ours, peer in times]
             mean = statistics.geometric_mean(ratios)
-            verdict = "" if mean >= job.target else " (missed)"
-            cells = [
-                job.name,
-                job.peers[0],
+            verdict = "" if mean >= case.target else " (missed)"
+            columns = [
+                case.name,
+                case.peers[0],
                 f"{mean:.3g}",
                 f"{min(ratios):.3g} to {max(ratios):.3g}",
-                f"{job.target:.3g}{verdict}",
+                f"{case.target:.3g}{verdict}",
             ]
-            print("|", " | ".join(cells), "|", flush=True)
-            for shape, (ours, peer) in zip(job.shapes, times, strict=True) if arguments.shapes else ():
-                print(f"|   {shape} | {peer * 1e3:.4g} ms | {peer / ours:.3g} | {ours * 1e3:.4g} ms | |")
+            print("|", " | ".join(columns), "|", flush=True)
+            if arguments.shapes:
+                for shape, (ours, peer) in zip(case.shapes, times, strict=True):
+                    figures = f"{peer * 1e3:.4g} ms | {peer / ours:.3g} | {ours * 1e3:.4g} ms"
+                    print(f"|   {case.describe(shape)} | {figures} | |")
 
 
 if __name__ == "__main__":

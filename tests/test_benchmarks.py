@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -20,3 +21,17 @@ def test_asv_installs_all_that_importing_the_benchmarks_needs():
                 imported.add(node.module.partition(".")[0])
     assert "numpy" in imported
     assert imported - sys.stdlib_module_names <= installed
+
+
+def test_the_benchmarks_use_no_private_names_so_that_they_can_time_older_commits():
+    used = set()
+    for path in (ROOT / "benchmarks").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                used |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                used |= {f"{node.module}.{alias.name}" for alias in node.names}
+            elif isinstance(node, ast.Attribute) and node.attr != "_replace":  # a named tuple's public method
+                used.add(f".{node.attr}")
+    assert {"bayesfast.reference", ".predict_proba"} <= used
+    assert {name for name in used if re.search(r"\._(?!_|typing\.)", name)} == set()

@@ -16,9 +16,9 @@ from bayesfast import reference
 from bayesfast._typing import Array
 
 from .. import data
-from .job import OURS, REFERENCE, Calls, Job
+from .case import OURS, REFERENCE, Case, Workload
 
-READS = "reads, length, order, classes"
+READS = "{:,} reads of {} bases, order {}, {} classes"
 
 READ_SHAPES = [
     (100_000, 150, 1, 2),
@@ -28,48 +28,59 @@ READ_SHAPES = [
     (100_000, 150, 5, 4),
 ]
 
-FILES = "records, length, line width"
+FILES = "{:,} records of {:,} bases, {:,} to a line"
 FASTA_SHAPES = [(100_000, 150, 150), (4, 4_000_000, 4_000_000), (10_000, 1500, 60), (4, 4_000_000, 60)]
 FASTQ_SHAPES = [(200_000, 50, 50), (100_000, 150, 150), (1500, 10_000, 10_000)]
 
 
-def markov_scoring(rows: int, length: int, order: int, classes: int, *, strings: bool = False) -> Calls:
+def markov_scoring(rows: int, length: int, order: int, classes: int, *, strings: bool = False) -> Workload:
     codes, reads, y = data.reads(max(rows, 1000), length, classes)
     encoded = reference.encode(reads, "ACGT")
-    model, chains = bf.MarkovClassifier(order, alphabet="dna").fit(reads, y), reference.markov_fit(encoded, y, 4, order)
-    codes, reads, encoded = codes[:rows], reads[:rows], reference.encode(reads[:rows], "ACGT")
+    model = bf.MarkovClassifier(order, alphabet="dna").fit(reads, y)
+    chains = reference.markov_fit(encoded, y, 4, order)
+    codes, reads = codes[:rows], reads[:rows]
+    encoded = reference.encode(reads, "ACGT")
 
     def in_numpy() -> Array:
         return reference.softmax(
             reference.markov(reference.encode(reads, "ACGT") if strings else encoded, chains, model.class_prior_)
         )
 
-    return {OURS: lambda: model.predict_proba(reads if strings else codes), REFERENCE: in_numpy}
+    return Workload({OURS: lambda: model.predict_proba(reads if strings else codes), REFERENCE: in_numpy})
 
 
-def markov_fitting(rows: int, length: int, order: int, classes: int) -> Calls:
+def markov_fitting(rows: int, length: int, order: int, classes: int) -> Workload:
     _, reads, y = data.reads(rows, length, classes)
-    return {
-        OURS: lambda: bf.MarkovClassifier(order).fit(reads, y),
-        REFERENCE: lambda: reference.markov_fit(reference.encode(reads, "ACGT"), y, 4, order),
-    }
+    return Workload(
+        {
+            OURS: lambda: bf.MarkovClassifier(order).fit(reads, y),
+            REFERENCE: lambda: reference.markov_fit(reference.encode(reads, "ACGT"), y, 4, order),
+        }
+    )
 
 
-def markov_read(length: int, order: int, classes: int) -> Calls:
-    """One read. hmmlearn's form of a first-order chain is a hidden chain that emits its own state."""
+def markov_read(length: int, order: int, classes: int) -> Workload:
+    """One read. hmmlearn scores it with a hidden Markov model in which each state emits its own symbol."""
     codes, reads, y = data.reads(1000, length, classes)
-    model, read, column = bf.MarkovClassifier(order).fit(reads, y), reads[:1], codes[0][:, None].astype(np.intp)
+    model = bf.MarkovClassifier(order).fit(reads, y)
+    read = reads[:1]
+    column = codes[0][:, None].astype(np.intp)
     hidden = [CategoricalHMM(4, n_features=4) for _ in range(classes)]
     tables = np.exp(reference.markov_fit(reference.encode(reads, "ACGT"), y, 4, order).table)
     for chain, table in zip(hidden, tables, strict=True):
-        chain.startprob_, chain.transmat_, chain.emissionprob_ = table[20:24], table[4:20].reshape(4, 4), np.eye(4)
-    return {
-        OURS: lambda: model.predict_joint_log_proba(read),
-        "hmmlearn": lambda: np.log(model.class_prior_) + np.array([[chain.score(column) for chain in hidden]]),
-    }
+        # The table holds 4 single bases, 16 pairs, and then the 4 bases that may open a read.
+        chain.transmat_ = table[4:20].reshape(4, 4)
+        chain.startprob_ = table[20:24]
+        chain.emissionprob_ = np.eye(4)
+    return Workload(
+        {
+            OURS: lambda: model.predict_joint_log_proba(read),
+            "hmmlearn": lambda: np.log(model.class_prior_) + np.array([[chain.score(column) for chain in hidden]]),
+        }
+    )
 
 
-def markov_tokens(rows: int, length: int, vocabulary: int, order: int, classes: int) -> Calls:
+def markov_tokens(rows: int, length: int, vocabulary: int, order: int, classes: int) -> Workload:
     """Lists of words that the model was not fitted on, against dictionaries of counts."""
     lists, y = data.tokens(2 * rows, length, vocabulary, classes)
     train, test = lists[:rows], lists[rows:]
@@ -98,11 +109,11 @@ def markov_tokens(rows: int, length: int, vocabulary: int, order: int, classes: 
         ]
         return reference.softmax(np.log(model.class_prior_) + scores)
 
-    return {OURS: lambda: model.predict_proba(test), "dict": by_dict}
+    return Workload({OURS: lambda: model.predict_proba(test), "dict": by_dict})
 
 
-def file_reading(rows: int, length: int, width: int, *, fastq: bool = False) -> Calls:
-    """The names and upper-case sequences of a plain file. dnaio is the quickest reader, and takes fewer forms."""
+def file_reading(rows: int, length: int, width: int, *, fastq: bool = False) -> Workload:
+    """The names and upper-case sequences of a plain file. dnaio is the quickest reader, but accepts fewer layouts."""
     folder = tempfile.TemporaryDirectory()  # removed with the last call that refers to it
     with Path(folder.name, "reads").open("w") as file:
         for number, read in enumerate(data.reads(rows, length, 2)[1]):
@@ -122,25 +133,38 @@ def file_reading(rows: int, length: int, width: int, *, fastq: bool = False) -> 
                 reads.append(record.sequence.upper())
         return names, reads
 
-    return {OURS: by_bayesfast, "dnaio": by_dnaio}
+    return Workload({OURS: by_bayesfast, "dnaio": by_dnaio})
 
 
-def jobs() -> list[Job]:
-    return [
-        Job("Markov.predict_proba", READS, READ_SHAPES, markov_scoring, 25, (REFERENCE,)),
-        Job(
-            "Markov.predict_proba_strings", READS, READ_SHAPES, partial(markov_scoring, strings=True), 25, (REFERENCE,)
-        ),
-        Job("Markov.fit", READS, READ_SHAPES, markov_fitting, 20, (REFERENCE,), same_result=False),
-        Job("Markov.one_read", "length, order, classes", [(150, 1, 2), (150, 1, 5)], markov_read, 200, ("hmmlearn",)),
-        Job(
-            "Markov.tokens",
-            "lists, length, vocabulary, order, classes",
-            [(5000, 50, 17, 1, 2), (5000, 50, 1000, 2, 5), (5000, 100, 100_000, 1, 3), (5000, 100, 100_000, 3, 2)],
-            markov_tokens,
-            10,
-            ("dict",),
-        ),
-        Job("read_sequences.fasta", FILES, FASTA_SHAPES, file_reading, 1 / 3, ("dnaio",)),
-        Job("read_sequences.fastq", FILES, FASTQ_SHAPES, partial(file_reading, fastq=True), 1 / 3, ("dnaio",)),
-    ]
+CASES = [
+    Case("Markov.predict_proba", READS, READ_SHAPES, markov_scoring, target=25, peers=(REFERENCE,)),
+    Case(
+        "Markov.predict_proba_strings",
+        READS,
+        READ_SHAPES,
+        partial(markov_scoring, strings=True),
+        target=25,
+        peers=(REFERENCE,),
+    ),
+    Case("Markov.fit", READS, READ_SHAPES, markov_fitting, target=20, peers=(REFERENCE,), same_result=False),
+    Case(
+        "Markov.one_read",
+        "{} bases, order {}, {} classes",
+        [(150, 1, 2), (150, 1, 5)],
+        markov_read,
+        target=200,
+        peers=("hmmlearn",),
+    ),
+    Case(
+        "Markov.tokens",
+        "{:,} lists of {} words out of {:,}, order {}, {} classes",
+        [(5000, 50, 17, 1, 2), (5000, 50, 1000, 2, 5), (5000, 100, 100_000, 1, 3), (5000, 100, 100_000, 3, 2)],
+        markov_tokens,
+        target=10,
+        peers=("dict",),
+    ),
+    Case("read_sequences.fasta", FILES, FASTA_SHAPES, file_reading, target=1 / 3, peers=("dnaio",)),
+    Case(
+        "read_sequences.fastq", FILES, FASTQ_SHAPES, partial(file_reading, fastq=True), target=1 / 3, peers=("dnaio",)
+    ),
+]
