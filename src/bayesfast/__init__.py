@@ -106,7 +106,13 @@ class RuntimeInfo(TypedDict):
 
 
 def runtime_info() -> RuntimeInfo:
-    """The instruction set in use, those that this processor could use, and the thread limit.
+    """Report how bayesfast runs on this machine.
+
+    Returns
+    -------
+    dict
+        `isa` is the instruction set in use, `available_isas` lists those that this processor can run, and `threads`
+        is the current thread limit.
 
     Examples
     --------

@@ -1,13 +1,16 @@
 """Small labelled tables, for a terminal and for a notebook."""
 
 import html
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 
-def _shown(cell: Any) -> str:
+def _format_cell(cell: Any) -> str:
     if isinstance(cell, float):
-        return "-" if cell != cell else f"{cell:.0f}" if cell.is_integer() and abs(cell) < 1e15 else f"{cell:.4g}"
+        if math.isnan(cell):
+            return "-"
+        return f"{cell:.0f}" if cell.is_integer() and abs(cell) < 1e15 else f"{cell:.4g}"
     text = str(cell)
     return text if text.isprintable() else repr(text)
 
@@ -22,7 +25,7 @@ class TextTable(NamedTuple):
         cls, corner: str, headings: Iterable[Any], names: Iterable[Any], cells: Iterable[Iterable[Any]]
     ) -> "TextTable":
         rows = [[corner, *headings], *([name, *row] for name, row in zip(names, cells, strict=True))]
-        return cls([[_shown(cell) for cell in row] for row in rows])
+        return cls([[_format_cell(cell) for cell in row] for row in rows])
 
     def __str__(self) -> str:
         first, *others = (max(map(len, column)) for column in zip(*self.rows, strict=True))

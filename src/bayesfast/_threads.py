@@ -22,7 +22,7 @@ _process_limit: int | None = None
 _block_limit: ContextVar[int | None] = ContextVar("bayesfast_threads", default=None)
 
 
-def _checked(count: int, source: str) -> int:
+def _checked_count(count: int, source: str) -> int:
     if not 1 <= operator.index(count) <= MAX_THREADS:
         raise ValueError(f"{source} must be from 1 to {MAX_THREADS}, not {count}.")
     return operator.index(count)
@@ -33,7 +33,7 @@ def _default_limit() -> int:
     if chosen := os.environ.get("BAYESFAST_NUM_THREADS", "").strip():
         if not chosen.isdecimal():
             raise ValueError(f"BAYESFAST_NUM_THREADS must be a whole number from 1 up, not {chosen!r}.")
-        return _checked(int(chosen), "BAYESFAST_NUM_THREADS")
+        return _checked_count(int(chosen), "BAYESFAST_NUM_THREADS")
     import joblib  # slow to import; it knows about affinity and container quotas
 
     cores = min(int(joblib.cpu_count()), MAX_THREADS)
@@ -43,12 +43,24 @@ def _default_limit() -> int:
 
 
 def get_num_threads() -> int:
-    """The most threads that a call made here would use."""
+    """The most threads that one call may use at this point in the program.
+
+    Returns
+    -------
+    int
+        The limit of the innermost `threads` block, or else that of `set_num_threads`, or else the default.
+    """
     return _block_limit.get() or _process_limit or _default_limit()
 
 
 def set_num_threads(n: int | None) -> None:
-    """Set the most threads that one call may use, for the whole process. None restores the default.
+    """Set the most threads that one call may use, for the whole process.
+
+    Parameters
+    ----------
+    n : int or None
+        From 1 to 1024. None restores the default: `BAYESFAST_NUM_THREADS` if that is set, and otherwise the number
+        of available cores, capped by `OMP_NUM_THREADS`.
 
     Examples
     --------
@@ -58,12 +70,22 @@ def set_num_threads(n: int | None) -> None:
     >>> set_num_threads(None)
     """
     global _process_limit
-    _process_limit = None if n is None else _checked(n, "The number of threads")
+    _process_limit = None if n is None else _checked_count(n, "The number of threads")
 
 
 @contextmanager
 def threads(n: int) -> Iterator[None]:
     """Limit the calls that this thread makes inside a `with` block to `n` threads.
+
+    Parameters
+    ----------
+    n : int
+        From 1 to 1024.
+
+    Returns
+    -------
+    context manager
+        It restores the earlier limit on exit, and can also decorate a function.
 
     Examples
     --------
@@ -71,7 +93,7 @@ def threads(n: int) -> Iterator[None]:
     ...     get_num_threads()
     1
     """
-    token = _block_limit.set(_checked(n, "The number of threads"))
+    token = _block_limit.set(_checked_count(n, "The number of threads"))
     try:
         yield
     finally:
@@ -79,7 +101,7 @@ def threads(n: int) -> Iterator[None]:
 
 
 class _Pool:
-    """Lends helpers to callers, so long as callers and helpers together stay within the limit."""
+    """Worker threads that join a caller's job, while callers and workers together stay within the limit."""
 
     def __init__(self) -> None:
         self.reset()
@@ -90,14 +112,15 @@ class _Pool:
         self.busy = 0
 
     @contextmanager
-    def helping(self, work: Callable[[], None], wanted: int, limit: int) -> Iterator[None]:
+    def run_alongside(self, work: Callable[[], None], wanted: int, limit: int) -> Iterator[None]:
+        """Run `work` on up to `wanted` workers during the `with` block, and wait for them at its end."""
         with self.lock:
-            helpers = max(0, min(wanted, limit - self.busy - 1))
-            self.busy += helpers + 1
+            n_workers = max(0, min(wanted, limit - self.busy - 1))
+            self.busy += n_workers + 1
         futures: list[Future[None]] = []
         try:
             with suppress(RuntimeError):  # at interpreter exit, or out of threads: the caller does it all
-                for _ in range(helpers):
+                for _ in range(n_workers):
                     futures.append(self.executor.submit(work))
             yield
             for future in futures:
@@ -105,7 +128,7 @@ class _Pool:
                     future.result()
         finally:
             with self.lock:
-                self.busy -= helpers + 1
+                self.busy -= n_workers + 1
 
 
 _pool = _Pool()
@@ -115,7 +138,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def map_all(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`function` of each item, on the caller's thread and the pool's. The first item's error wins."""
+    """Apply `function` to each item, on the caller's thread and the pool's. Raise the earliest item's error."""
     if len(items) < 2 or (limit := get_num_threads()) == 1:
         return [function(item) for item in items]
     waiting = list(enumerate(items))[::-1]
@@ -134,17 +157,17 @@ def map_all(function: Callable[[Item], Result], items: Sequence[Item]) -> list[R
                 errors[position] = error
 
     try:
-        with _pool.helping(work, len(items) - 1, limit):
+        with _pool.run_alongside(work, len(items) - 1, limit):
             work()
     finally:
-        waiting.clear()  # after Ctrl-C, helpers finish their item and stop
+        waiting.clear()  # after Ctrl-C, workers finish their item and stop
     if errors:
         first = errors.pop(min(errors))
         errors.clear()
         try:
             raise first
         finally:
-            del first  # its traceback holds this frame, and so the caller's arrays
+            del first  # or a reference cycle through its traceback would keep the caller's arrays alive
     return [results[position] for position in range(len(items))]
 
 

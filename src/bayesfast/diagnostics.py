@@ -21,16 +21,18 @@ __all__ = ["ClassFindings", "GaussianReport", "gaussian_report"]
 
 Suggestion = Literal["naive Bayes", "LDA", "QDA", "shrinkage"]
 
-_FEWEST_ROWS = 8
-_MOST_ROWS = 50_000  # of a class, spread evenly over it; more would not change a finding
-_FEWEST_VALUES = 6
-_VALLEY = 0.2  # of the lower peak's height
-_KURTOSIS = 1.0
-_OUTLIER_TAIL, _OUTLIER_SHARE, _GROSS_TAIL = 1e-3, 5e-3, 1e-9
-_COVARIANCE_ERROR = 0.35  # reached at about 8 rows for each column
-_COVARIANCE_GAP = 0.2
-_CORRELATION = 0.2
-_STANDARD_ERRORS = 4
+_MIN_ROWS = 8  # a smaller class is not judged
+_MAX_ROWS = 50_000  # sampled evenly from a class; more would not change a finding
+_MIN_DISTINCT_VALUES = 6  # a column with fewer is discrete
+_MIN_VALLEY_DEPTH = 0.2  # as a share of the lower peak's height
+_MIN_EXCESS_KURTOSIS = 1.0
+_OUTLIER_TAIL = 1e-3  # the share of normal rows that lie beyond the outlier distance
+_MAX_OUTLIER_SHARE = 5e-3
+_GROSS_OUTLIER_TAIL = 1e-9  # one row this far out is enough for a finding
+_MAX_COVARIANCE_ERROR = 0.35  # reached at about 8 rows for each column
+_MAX_COVARIANCE_GAP = 0.2
+_MAX_CORRELATION = 0.2
+_STANDARD_ERRORS = 4  # how far beyond chance an effect must be
 _BINS = 512
 
 _ADVICE = {
@@ -42,7 +44,7 @@ _ADVICE = {
 }
 
 
-def _listed(effects: dict[str, float], form: str) -> str:
+def _list_largest(effects: dict[str, float], form: str) -> str:
     ranked = sorted(effects, key=effects.__getitem__, reverse=True)
     more = f" and {len(ranked) - 5} more" if len(ranked) > 5 else ""
     return ", ".join(f"{name!r} ({form.format(effects[name])})" for name in ranked[:5]) + more
@@ -80,28 +82,29 @@ class ClassFindings:
     @property
     def is_stable(self) -> bool:
         """Whether there are enough rows for this class's own covariance."""
-        return self.covariance_error <= _COVARIANCE_ERROR
+        return self.covariance_error <= _MAX_COVARIANCE_ERROR
 
     def _lines(self) -> list[str]:
-        if self.n_rows < _FEWEST_ROWS:
+        if self.n_rows < _MIN_ROWS:
             return ["Too few rows to judge its shape or to estimate its covariance."]
-        lines = [f"Constant: {_listed(dict.fromkeys(self.constant, 0), 'one value')}."] * bool(self.constant)
-        lines += [
-            f"Discrete, so better as categories: {_listed(dict.fromkeys(self.discrete, 0), 'few values')}."
-        ] * bool(self.discrete)
+        lines = []
+        if self.constant:
+            lines.append(f"Constant: {_list_largest(dict.fromkeys(self.constant, 0), 'one value')}.")
+        if self.discrete:
+            columns = _list_largest(dict.fromkeys(self.discrete, 0), "few values")
+            lines.append(f"Discrete, so better as categories: {columns}.")
         lines.append(
-            f"Several modes: {_listed(self.multimodal, 'valley {:.0%} deep')}."
+            f"Several modes: {_list_largest(self.multimodal, 'valley {:.0%} deep')}."
             if self.multimodal
             else "No column has a second mode."
         )
         lines.append(
-            f"Heavy tails: {_listed(self.heavy_tailed, 'excess kurtosis {:.1f}')}."
+            f"Heavy tails: {_list_largest(self.heavy_tailed, 'excess kurtosis {:.1f}')}."
             if self.heavy_tailed
             else "No heavy tails."
         )
-        lines += [
-            f"Outliers: {self.outlier_share:.1%} of rows lie where 0.1% would, or a few lie very far out."
-        ] * self.has_outliers
+        if self.has_outliers:
+            lines.append(f"Outliers: {self.outlier_share:.1%} of rows lie where 0.1% would, or a few lie very far out.")
         if np.isinf(self.covariance_error):
             return [*lines, "The covariance is singular: too few rows, or collinear columns."]
         return [
@@ -134,7 +137,7 @@ class GaussianReport:
     @property
     def shares_covariance(self) -> bool:
         """Whether one covariance would do for all the classes."""
-        return self.covariance_gap <= _COVARIANCE_GAP
+        return self.covariance_gap <= _MAX_COVARIANCE_GAP
 
     def __repr__(self) -> str:
         lines = []
@@ -154,7 +157,10 @@ class GaussianReport:
 
 
 def _valley_depth(column: Floats) -> float:
-    """The deepest valley beside a peak of a kernel density estimate, as a share of that peak, if it is no accident."""
+    """The depth of the deepest valley in a kernel density estimate, as a share of the lower peak beside it.
+
+    Valleys that sampling noise could explain are ignored. With none left, the depth is 0.
+    """
     low, first, third, high = np.quantile(column, [0.002, 0.25, 0.75, 0.998])
     if not high > low:
         return 0.0
@@ -168,34 +174,41 @@ def _valley_depth(column: Floats) -> float:
     )
     peaks, found = signal.find_peaks(rows_near, prominence=0)
     heights, drops = rows_near[peaks], found["prominences"]
-    is_real = (drops > 3 * np.sqrt(2 * heights - drops)) & (heights > 0.05 * rows_near.max())
-    is_real[np.argmax(heights) if len(peaks) else []] = False
-    return float((drops / heights)[is_real].max(initial=0))
+    is_significant = (drops > 3 * np.sqrt(2 * heights - drops)) & (heights > 0.05 * rows_near.max())
+    is_significant[np.argmax(heights) if len(peaks) else []] = False
+    return float((drops / heights)[is_significant].max(initial=0))
 
 
 def _outliers(squares: Floats, n_columns: int) -> tuple[float, bool]:
-    """From squared Mahalanobis distances, rescaled by their median so that outliers cannot hide each other."""
+    """The share of outlying rows, and whether to report them, from squared Mahalanobis distances.
+
+    The distances are rescaled by their median, since outliers inflate the covariance and would mask each other.
+    """
     scaled = squares * stats.chi2.median(n_columns) / (np.median(squares) or np.inf)
     count = int((scaled > stats.chi2.isf(_OUTLIER_TAIL, n_columns)).sum())
-    are_many = count > max(_OUTLIER_SHARE * len(squares), stats.binom.isf(1e-5, len(squares), _OUTLIER_TAIL))
-    return count / len(squares), bool(are_many or squares.max() > stats.chi2.isf(_GROSS_TAIL, n_columns))
+    are_many = count > max(_MAX_OUTLIER_SHARE * len(squares), stats.binom.isf(1e-5, len(squares), _OUTLIER_TAIL))
+    return count / len(squares), bool(are_many or squares.max() > stats.chi2.isf(_GROSS_OUTLIER_TAIL, n_columns))
 
 
 def _findings(centred: Floats, n_rows: int, whitening: Floats, names: list[str]) -> ClassFindings:
     n_values = [len(np.unique(column)) for column in centred.T]
     constant = [name for name, count in zip(names, n_values, strict=True) if count == 1]
-    if n_rows < _FEWEST_ROWS:
+    if n_rows < _MIN_ROWS:
         return ClassFindings(n_rows, constant, [], {}, {}, 0.0, False, np.inf)
-    discrete = [name for name, count in zip(names, n_values, strict=True) if 1 < count < _FEWEST_VALUES]
-    smooth = {
+    discrete = [name for name, count in zip(names, n_values, strict=True) if 1 < count < _MIN_DISTINCT_VALUES]
+    continuous = {
         name: column / np.abs(column).max()
         for name, column, count in zip(names, centred.T, n_values, strict=True)
-        if count >= _FEWEST_VALUES
+        if count >= _MIN_DISTINCT_VALUES
     }
-    multimodal = {name: depth for name, column in smooth.items() if (depth := _valley_depth(column)) > _VALLEY}
-    least_kurtosis = max(_KURTOSIS, _STANDARD_ERRORS * np.sqrt(24 / len(centred)))
+    multimodal = {
+        name: depth for name, column in continuous.items() if (depth := _valley_depth(column)) > _MIN_VALLEY_DEPTH
+    }
+    least_kurtosis = max(_MIN_EXCESS_KURTOSIS, _STANDARD_ERRORS * np.sqrt(24 / len(centred)))
     heavy = {
-        name: excess for name, column in smooth.items() if (excess := float(stats.kurtosis(column))) > least_kurtosis
+        name: excess
+        for name, column in continuous.items()
+        if (excess := float(stats.kurtosis(column))) > least_kurtosis
     }
     rank = whitening.shape[1]
     if not rank or rank < len(names) - len(constant):
@@ -215,6 +228,7 @@ def _squared_gap(whitened: Floats, n_rows: int, n_in_all: int) -> float:
 
 
 def _strongest_correlation(root: Floats, n_rows: int) -> float:
+    """The root mean square of each column's largest correlation with another, less what chance would give."""
     scale = column_norms(root)
     standardised = root[:, scale > 0] / scale[scale > 0]
     if (n_columns := standardised.shape[1]) < 2:
@@ -227,13 +241,22 @@ def _strongest_correlation(root: Floats, n_rows: int) -> float:
 
 
 def gaussian_report(X: Data, y: Data) -> GaussianReport:
-    """Ask of each class whether its columns are unimodal, whether it has heavy tails or outliers, and whether its
-    covariance is stable. Then ask whether the classes share one covariance, and suggest a model.
+    """Check how well Gaussian models suit the data, and suggest one.
+
+    Each class is checked for columns with several modes or heavy tails, for outliers, and for having enough rows to
+    estimate its covariance. The classes' covariances are then compared with each other.
 
     Parameters
     ----------
     X : array-like or frame of shape (n_samples, n_features)
+        Numeric columns without missing values.
     y : array-like of shape (n_samples,)
+        Each row's class.
+
+    Returns
+    -------
+    GaussianReport
+        The findings and the `suggestion`. Print it to read them as sentences.
 
     Examples
     --------
@@ -242,19 +265,23 @@ def gaussian_report(X: Data, y: Data) -> GaussianReport:
     >>> gaussian_report(X, y).suggestion
     'LDA'
     """
-    table, (classes, codes) = TableReader("gaussian_report").read(X), read_labels(y)
+    table = TableReader("gaussian_report").read(X)
+    classes, codes = read_labels(y)
     require_same_length(X=table.n_rows, y=len(codes))
-    sample, names = Sample(table, codes, None, len(classes)), table.column_names
+    sample = Sample(table, codes, None, len(classes))
+    names = table.column_names
     scatter = Scatter.of(sample, pooled=False)
     means = scatter.moments.mean
     pooled = whitening_of(scatter.pooled_root(), np.abs(means).max(axis=0), scatter.precision)
-    findings, gaps, correlations = {}, np.zeros(len(classes)), np.zeros(len(classes))
+    findings = {}
+    gaps = np.zeros(len(classes))
+    correlations = np.zeros(len(classes))
     for k, (label, rows) in enumerate(zip(classes.tolist(), sample.rows_by_class(), strict=True)):
-        centred = table.dense_rows(rows[:: len(rows) // _MOST_ROWS + 1]) - means[k]
+        centred = table.dense_rows(rows[:: len(rows) // _MAX_ROWS + 1]) - means[k]
         findings[label] = _findings(
             centred, len(rows), whitening_of(scatter.roots[k], np.abs(means[k]), scatter.precision).matrix, names
         )
-        if len(rows) >= _FEWEST_ROWS and pooled.rank:
+        if len(rows) >= _MIN_ROWS and pooled.rank:
             gaps[k] = _squared_gap(centred @ pooled.matrix, len(rows), table.n_rows)
         correlations[k] = _strongest_correlation(scatter.roots[k], len(rows))
     gap = float(np.sqrt(max(gaps.mean(), 0)))
@@ -263,10 +290,10 @@ def gaussian_report(X: Data, y: Data) -> GaussianReport:
         _strongest_correlation(scatter.pooled_root(), table.n_rows - len(classes)),
     )
     suggestion: Suggestion = "shrinkage"
-    if pooled.rank + 1 <= _COVARIANCE_ERROR**2 * (table.n_rows - len(classes)):
-        if correlation <= _CORRELATION and min(each.n_rows for each in findings.values()) >= _FEWEST_ROWS:
+    if pooled.rank + 1 <= _MAX_COVARIANCE_ERROR**2 * (table.n_rows - len(classes)):
+        if correlation <= _MAX_CORRELATION and min(each.n_rows for each in findings.values()) >= _MIN_ROWS:
             suggestion = "naive Bayes"
-        elif gap <= _COVARIANCE_GAP:
+        elif gap <= _MAX_COVARIANCE_GAP:
             suggestion = "LDA"
         elif all(each.is_stable and not each.constant for each in findings.values()):
             suggestion = "QDA"

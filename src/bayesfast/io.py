@@ -14,8 +14,8 @@ _COMMENT_MARKS = (";", "#")
 _BYTE_ORDER_MARK = "\ufeff"  # decoding drops the first; files that were joined with `cat` have more
 
 
-class _Lines:
-    """The lines of a file that are not empty. They are split and counted by the block, which is much the quicker."""
+class _NonEmptyLines:
+    """A file's non-empty lines. They are split and counted a block at a time, which is much faster than one by one."""
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
@@ -27,7 +27,7 @@ class _Lines:
 
     @property
     def number(self) -> int:
-        """The number of the line that was last handed out, from 1."""
+        """The line number of the last line yielded, counting from 1."""
         return self._n_split - operator.length_hint(self._unread)
 
     def _blocks(self) -> Iterator[Iterator[str]]:
@@ -43,18 +43,18 @@ class _Lines:
             yield self._unread
 
 
-class _Handle(itertools.chain):  # type: ignore[type-arg]
+class _LinesAsFile(itertools.chain):  # type: ignore[type-arg]
     """Lines, with the two methods of a text file that Biopython's FASTQ parser also calls."""
 
     def read(self, size: int) -> str:
-        return ""  # it reads nothing, to tell text from bytes
+        return ""  # Biopython only calls read(0), to tell text from bytes
 
     def readline(self) -> str:
         return next(self, "")
 
 
 def _fasta_lines(lines: Iterable[str]) -> Iterator[str]:
-    """Take out the comments and white space that Biopython would read as symbols, and refuse a glued header."""
+    """Remove comments and white space, which Biopython would read as symbols. Refuse a header in mid-line."""
     for line in lines:
         if line[0] == ">":
             yield line
@@ -80,7 +80,7 @@ def _records(lines: Iterator[str]) -> Iterator[tuple[str, ...]]:
             return SimpleFastaParser(_fasta_lines(itertools.chain([line], lines)))
         if line.startswith("@"):
             # The parser wants a line of qualities even where the last read is empty.
-            return FastqGeneralIterator(_Handle([line], lines, ["\n"]))
+            return FastqGeneralIterator(_LinesAsFile([line], lines, ["\n"]))
         if line and not line.startswith(_COMMENT_MARKS):
             raise ValueError(f"A record starts with '>' or '@', not with {line!r:.60}")
     return iter(())
@@ -112,6 +112,10 @@ def read_sequences(
     ValueError
         If the file is damaged or cut short. The message names the last whole record and the line.
 
+    References
+    ----------
+    Cock, Fields, Goto, Heuer and Rice (2010), Nucleic Acids Research 38, 1767-1771: the FASTQ format.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -129,7 +133,7 @@ def read_sequences(
     n_symbols = 0
     n_yielded = 0
     with xopen(os.fspath(path), "rt", encoding="utf-8-sig", threads=0) as file:
-        lines = _Lines(file)
+        lines = _NonEmptyLines(file)
         try:
             for record in _records(iter(lines)):
                 sequence = record[1]

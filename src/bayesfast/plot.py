@@ -43,8 +43,8 @@ __all__ = [
     "transitions",
 ]
 
-_MOST_POINTS = 3000
-_MOST_SYMBOLS = 60
+_MAX_POINTS = 3000
+_MAX_SYMBOLS = 60
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -52,12 +52,12 @@ def _axes(ax: Axes | None) -> Axes:
 
 
 def _literal(text: Any) -> str:
-    """matplotlib would read dollars as mathematics, and leave a leading underscore out of a legend."""
+    """Escape a user's text. matplotlib reads `$` as mathematics, and hides legend labels that start with `_`."""
     shown = str(text).replace("$", r"\$")
     return f" {shown}" if shown.startswith("_") else shown
 
 
-def _binary(model: Any, X: Data, y: Data, pos_label: Any) -> tuple[Array, Floats]:
+def _labels_and_log_odds(model: Any, X: Data, y: Data, pos_label: Any) -> tuple[Array, Floats]:
     """Which rows are positive, and the model's log-odds for that."""
     predictor = posterior_of(model)
     if len(predictor.labels) != 2:
@@ -65,7 +65,8 @@ def _binary(model: Any, X: Data, y: Data, pos_label: Any) -> tuple[Array, Floats
             f"This plot needs two classes, but the model has {show_labels(predictor.labels)}. "
             "Compare one with the rest."
         )
-    positive, log_odds = positive_code(predictor.labels, pos_label), predictor.run(X, "log_odds")
+    positive = positive_code(predictor.labels, pos_label)
+    log_odds = predictor.run(X, "log_odds")
     is_positive = codes_among(predictor.labels, y) == positive
     require_same_length(X=len(log_odds), y=len(is_positive))
     return is_positive, log_odds if positive else -log_odds
@@ -82,7 +83,27 @@ def roc(
     max_fpr: float = 0.05,
     ax: Axes | None = None,
 ) -> Axes:
-    """The ROC curve, with the points of MAP, of minimum cost, of a false-positive limit and of minimax.
+    """The ROC curve, with four thresholds marked: MAP, least cost, a false-positive limit and minimax.
+
+    Parameters
+    ----------
+    model : fitted classifier
+        A model or rule for two classes that gives probabilities.
+    X, y : array-like
+        Rows that the model can score, and their true classes. Use rows that it was not fitted on.
+    pos_label : label, optional
+        The positive class. Required unless the labels are booleans, {0, 1} or {-1, 1}.
+    false_positive, false_negative : float, default=1
+        The cost of each kind of error, for the point of least cost.
+    max_fpr : float, default=0.05
+        The limit on the false positive rate.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -90,8 +111,9 @@ def roc(
     >>> X, y = [[0], [2], [1], [3]], [0, 0, 1, 1]
     >>> ax = roc(GaussianNB().fit(X, y), X, y, false_negative=8)
     """
-    is_positive, log_odds = _binary(model, X, y, pos_label)
-    ax, sweep = _axes(ax), metrics.sweep(is_positive, log_odds)
+    is_positive, log_odds = _labels_and_log_odds(model, X, y, pos_label)
+    ax = _axes(ax)
+    sweep = metrics.sweep(is_positive, log_odds)
     fpr, tpr, _ = metrics.roc_curve(is_positive, log_odds)
     RocCurveDisplay(fpr=fpr, tpr=tpr, roc_auc=sweep.auc).plot(
         ax, name="Model", plot_chance_level=True, chance_level_kw={"color": "0.7"}
@@ -130,21 +152,40 @@ def expected_cost(
 ) -> Axes:
     """The mean cost at each probability threshold. A calibrated model's least cost lies near Bayes' threshold.
 
+    Parameters
+    ----------
+    model : fitted classifier
+        A model or rule for two classes that gives probabilities.
+    X, y : array-like
+        Rows that the model can score, and their true classes. Use rows that it was not fitted on.
+    false_positive, false_negative : float
+        The cost of each kind of error.
+    pos_label : label, optional
+        The positive class. Required unless the labels are booleans, {0, 1} or {-1, 1}.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    References
+    ----------
+    Elkan (2001), The foundations of cost-sensitive learning, Proceedings of IJCAI, 973-978.
+
     Examples
     --------
     >>> from bayesfast import GaussianNB
     >>> X, y = [[0], [2], [1], [3]], [0, 0, 1, 1]
     >>> ax = expected_cost(GaussianNB().fit(X, y), X, y, false_positive=1, false_negative=8)
     """
-    bayes, (is_positive, log_odds), ax = (
-        cost_threshold(false_positive, false_negative),
-        _binary(model, X, y, pos_label),
-        _axes(ax),
-    )
-    _, alarms, misses, _, thresholds = metrics.confusion_matrix_at_thresholds(is_positive, log_odds)
-    costs = np.append(false_negative * is_positive.sum(), false_positive * alarms + false_negative * misses) / len(
-        log_odds
-    )
+    bayes = cost_threshold(false_positive, false_negative)
+    is_positive, log_odds = _labels_and_log_odds(model, X, y, pos_label)
+    ax = _axes(ax)
+    _, fps, fns, _, thresholds = metrics.confusion_matrix_at_thresholds(is_positive, log_odds)
+    cost_of_flagging_nothing = false_negative * is_positive.sum()
+    costs = np.append(cost_of_flagging_nothing, false_positive * fps + false_negative * fns) / len(log_odds)
     cuts = np.concatenate([[1], expit(thresholds), [0]])
     ax.step(cuts, np.append(costs, costs[-1]), where="post", label="Cost on these rows")
     ax.plot(cuts[costs.argmin()], costs.min(), "o", label=f"Least: {costs.min():.3g}")
@@ -170,7 +211,7 @@ def _grid(column: Floats, points: int) -> Floats:
     return np.linspace(column.min() - margin, column.max() + margin, points)
 
 
-def _like(X: Data, values: Floats) -> Data:
+def _in_container_of(X: Data, values: Floats) -> Data:
     """New rows in a container like X, so that a model finds its column names."""
     if not hasattr(X, "columns"):
         return values
@@ -189,15 +230,30 @@ def _innermost(model: Any) -> Any:
 def class_densities(model: Any, X: Data, *, ax: Axes | None = None) -> Axes:
     """Each class's prior × density over the range of one column, and where the model or rule changes its decision.
 
+    Parameters
+    ----------
+    model : fitted classifier
+        A model of one column that has `predict_joint_log_proba`, or a rule around one.
+    X : array-like of shape (n_samples, 1)
+        Values that set the range of the plot.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
     Examples
     --------
     >>> from bayesfast import GaussianNB
     >>> model = GaussianNB.from_parameters([[0], [2]], [[1], [1]], [0.8, 0.2])
     >>> ax = class_densities(model, [[-3], [5]])
     """
-    (values, names), ax = _columns(X, 1), _axes(ax)
+    values, names = _columns(X, 1)
+    ax = _axes(ax)
     grid = _grid(values, 2001)
-    rows = _like(X, grid[:, None])
+    rows = _in_container_of(X, grid[:, None])
     for label, density in zip(model.classes_, np.exp(_innermost(model).predict_joint_log_proba(rows)).T, strict=True):
         (line,) = ax.plot(grid, density, label=_literal(label))
         ax.fill_between(grid, density, color=line.get_color(), alpha=0.15)
@@ -212,15 +268,33 @@ def class_densities(model: Any, X: Data, *, ax: Axes | None = None) -> Axes:
 def decision_regions(model: Any, X: Data, y: Data = None, *, ax: Axes | None = None) -> Axes:
     """What a model or rule decides over two columns, with each Gaussian class's ellipses at distances 1 and 2.
 
+    Parameters
+    ----------
+    model : fitted classifier
+        A model or rule for two columns.
+    X : array-like of shape (n_samples, 2)
+        Rows that set the range of the plot.
+    y : array-like of shape (n_samples,), optional
+        The rows' classes. If given, up to 3,000 rows are drawn as points.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
     Examples
     --------
     >>> from bayesfast import GaussianNB
     >>> X, y = [[0, 0], [1, 2], [4, 1], [6, 2]], [0, 0, 1, 1]
     >>> ax = decision_regions(GaussianNB().fit(X, y), X, y)
     """
-    (values, names), ax = _columns(X, 2), _axes(ax)
+    values, names = _columns(X, 2)
+    ax = _axes(ax)
     first, second = np.meshgrid(*(_grid(column, 300) for column in values.T))
-    rows, classes = _like(X, np.column_stack([first.ravel(), second.ravel()])), model.classes_.tolist()
+    rows = _in_container_of(X, np.column_stack([first.ravel(), second.ravel()]))
+    classes = model.classes_.tolist()
     shown = list(dict.fromkeys([*classes, *getattr(model, "actions_", model.classes_).tolist()]))
     decided = np.array([shown.index(decision) for decision in model.predict(rows).tolist()]).reshape(first.shape)
     colours = [f"C{number}" for number in range(len(shown))]
@@ -238,7 +312,8 @@ def decision_regions(model: Any, X: Data, y: Data = None, *, ax: Axes | None = N
         for colour, distances in zip(colours, inner.mahalanobis(rows).T, strict=False):
             ax.contour(first, second, distances.reshape(first.shape), [1, 2], colors=colour, linestyles=["-", "--"])
     if y is not None:
-        codes, some = codes_among(model.classes_, y), slice(None, None, len(values) // _MOST_POINTS + 1)
+        codes = codes_among(model.classes_, y)
+        some = slice(None, None, len(values) // _MAX_POINTS + 1)
         require_same_length(X=len(values), y=len(codes))
         ax.scatter(values[some, 0], values[some, 1], c=[colours[code] for code in codes[some]], s=10)
     ax.legend(
@@ -253,19 +328,34 @@ def decision_regions(model: Any, X: Data, y: Data = None, *, ax: Axes | None = N
 def mahalanobis_qq(model: Any, X: Data, y: Data, *, ax: Axes | None = None) -> Axes:
     """Each row's distance to its own class against what a normal class would give. Heavy tails rise above the line.
 
+    Parameters
+    ----------
+    model : fitted classifier
+        A Gaussian model, which has `mahalanobis`.
+    X, y : array-like
+        Rows that the model can score, and their true classes.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
     Examples
     --------
     >>> from bayesfast import GaussianNB
     >>> X, y = [[0], [2], [1], [3]], [0, 0, 1, 1]
     >>> ax = mahalanobis_qq(GaussianNB().fit(X, y), X, y)
     """
-    distances, codes, ax = model.mahalanobis(X), codes_among(model.classes_, y), _axes(ax)
+    distances = model.mahalanobis(X)
+    codes = codes_among(model.classes_, y)
+    ax = _axes(ax)
     require_same_length(X=len(distances), y=len(codes))
     for k in np.unique(codes):
         own = np.sort(distances[codes == k, k])[::-1]
-        ranks = np.unique(
-            np.geomspace(1, len(own), _MOST_POINTS).astype(np.intp)
-        )  # all of the tail, and less of the bulk
+        # Geometric spacing keeps every point of the tail, and thins out the bulk.
+        ranks = np.unique(np.geomspace(1, len(own), _MAX_POINTS).astype(np.intp))
         ax.plot(
             stats.chi.isf((ranks - 0.5) / len(own), model.n_features_in_),
             own[ranks - 1],
@@ -281,9 +371,25 @@ def mahalanobis_qq(model: Any, X: Data, y: Data, *, ax: Axes | None = None) -> A
 def reliability(
     model: Any, X: Data, y: Data, *, pos_label: Any = None, n_bins: int = 10, ax: Axes | None = None
 ) -> Axes:
-    """Predicted probability against observed frequency.
+    """A reliability diagram: predicted probability against observed frequency.
 
-    A `CalibratedClassifier` is shown before and after; a mapping from names to models shows each.
+    Parameters
+    ----------
+    model : fitted classifier, or mapping of names to them
+        Models for two classes. A `CalibratedClassifier` is drawn both before and after calibration.
+    X, y : array-like
+        Rows that the model can score, and their true classes. Use rows that it was not fitted on.
+    pos_label : label, optional
+        The positive class. Required unless the labels are booleans, {0, 1} or {-1, 1}.
+    n_bins : int, default=10
+        How many bins of equal width the probabilities are grouped into.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -297,14 +403,30 @@ def reliability(
     )
     ax = _axes(ax)
     for name, each in (models if isinstance(models, Mapping) else {"Model": model}).items():
-        is_positive, log_odds = _binary(each, X, y, pos_label)
+        is_positive, log_odds = _labels_and_log_odds(each, X, y, pos_label)
         CalibrationDisplay.from_predictions(is_positive, expit(log_odds), n_bins=n_bins, name=_literal(name), ax=ax)
     ax.set(xlabel="Predicted probability", ylabel="Observed frequency")
     return ax
 
 
 def explanation(explained: Explanation, row: int = 0, k: int = 10, *, ax: Axes | None = None) -> Axes:
-    """One row's largest contributions as bars, which with the rest and the baseline add up to its log-odds.
+    """A bar chart of one row's largest contributions. With the bars for the rest, they add up to its log-odds.
+
+    Parameters
+    ----------
+    explained : Explanation
+        The result of a model's `explain`.
+    row : int, default=0
+        The position of the row to show.
+    k : int, default=10
+        How many contributions get a bar of their own.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -312,8 +434,11 @@ def explanation(explained: Explanation, row: int = 0, k: int = 10, *, ax: Axes |
     >>> model = TextClassifier().fit(["win cash now", "lunch now"], ["spam", "ham"])
     >>> ax = explanation(model.explain(["cash for lunch"]))
     """
-    every, ax = explained.top(row, 2**31), _axes(ax)
-    bars = every[:k] + [(f"({len(every) - k} others)", sum(value for _, value in every[k:]))] * (len(every) > k)
+    contributions = explained.top(row, 2**31)
+    ax = _axes(ax)
+    bars, rest = contributions[:k], contributions[k:]
+    if rest:
+        bars.append((f"({len(rest)} others)", sum(value for _, value in rest)))
     names, values = zip(*bars, ("(baseline)", explained.baseline[row]), strict=True)
     reach = 1.2 * max((abs(value) for value in values if np.isfinite(value)), default=1)
     drawn = ax.barh(
@@ -333,14 +458,31 @@ def explanation(explained: Explanation, row: int = 0, k: int = 10, *, ax: Axes |
 def transitions(model: MarkovClassifier, label: Any, *, symbols: Data = None, ax: Axes | None = None) -> Axes:
     """A heat map of P(next symbol | symbol) in one class, for up to 60 symbols.
 
+    Parameters
+    ----------
+    model : MarkovClassifier
+        A fitted model.
+    label : label
+        The class to show.
+    symbols : sequence, optional
+        The symbols to show, in order. By default, the whole alphabet.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
     Examples
     --------
     >>> ax = transitions(MarkovClassifier().fit(["ACGTAC", "GGCCGG"], ["a", "b"]), "b")
     """
     shown = list(model.alphabet_ if symbols is None else symbols)
-    if len(shown) > _MOST_SYMBOLS:
-        raise ValueError(f"{len(shown)} symbols are too many to read. Choose up to {_MOST_SYMBOLS} with symbols=.")
-    matrix, ax = model.transition_matrix(shown)[codes_among(model.classes_, [label])[0]], _axes(ax)
+    if len(shown) > _MAX_SYMBOLS:
+        raise ValueError(f"{len(shown)} symbols are too many to read. Choose up to {_MAX_SYMBOLS} with symbols=.")
+    matrix = model.transition_matrix(shown)[codes_among(model.classes_, [label])[0]]
+    ax = _axes(ax)
     ax.figure.colorbar(ax.imshow(matrix, vmin=0, cmap="Blues"), ax=ax, label="Probability")
     names = list(map(_literal, shown))
     ax.set_xticks(range(len(names)), names, rotation=90 if max(map(len, names)) > 3 else 0)

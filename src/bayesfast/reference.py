@@ -22,19 +22,58 @@ _LOG_TWO_PI = np.log(2 * np.pi)
 
 
 def log_softmax(scores: Floats) -> Floats:
-    """Log-posteriors from joint scores."""
+    """Log-posteriors from joint scores.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (n_samples, n_classes)
+        Joint log-probabilities. A constant added to a row makes no difference.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        log P(class | x).
+    """
     gaps = scores - scores.max(axis=1, keepdims=True)
     return np.asarray(gaps - np.log(np.exp(gaps).sum(axis=1, keepdims=True)))
 
 
 def softmax(scores: Floats) -> Floats:
-    """Posteriors from joint scores."""
+    """Posteriors from joint scores.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (n_samples, n_classes)
+        Joint log-probabilities. A constant added to a row makes no difference.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        P(class | x). Each row sums to 1.
+    """
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 def gaussian_diagonal(X: Array, means: Floats, variances: Floats, priors: Floats) -> Floats:
-    """Independent normal columns."""
+    """Gaussian naive Bayes: within a class, the columns are independent normals.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_samples, n_features)
+        The rows to score.
+    means : ndarray of shape (n_classes, n_features)
+        Each class's mean.
+    variances : ndarray of shape (n_classes, n_features)
+        Each class's variance in each column.
+    priors : ndarray of shape (n_classes,)
+        Each class's probability.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        log p(x, class).
+    """
     distances = np.stack(
         [np.square(X - mean) @ (1 / variance) for mean, variance in zip(means, variances, strict=True)], axis=1
     )
@@ -42,14 +81,56 @@ def gaussian_diagonal(X: Array, means: Floats, variances: Floats, priors: Floats
 
 
 def gaussian_linear(X: Array, means: Floats, covariance: Floats, priors: Floats) -> Floats:
-    """One shared covariance. The term that all classes share is left out, so these scores give only posteriors."""
+    """Linear discriminant analysis: normal classes that share one covariance.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_samples, n_features)
+        The rows to score.
+    means : ndarray of shape (n_classes, n_features)
+        Each class's mean.
+    covariance : ndarray of shape (n_features, n_features)
+        The shared covariance.
+    priors : ndarray of shape (n_classes,)
+        Each class's probability.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        log p(x, class), less a term that is the same for every class. They are good only for posteriors.
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009), The Elements of Statistical Learning, 2nd edition, section 4.3.
+    """
     centre = priors @ means
     weights = np.linalg.solve(covariance, (means - centre).T)
     return np.asarray((X - centre) @ weights + (np.log(priors) - np.einsum("kj,jk->k", means - centre, weights) / 2))
 
 
 def gaussian_quadratic(X: Array, means: Floats, covariances: Sequence[Floats], priors: Floats) -> Floats:
-    """A covariance for each class."""
+    """Quadratic discriminant analysis: normal classes, each with its own covariance.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_samples, n_features)
+        The rows to score.
+    means : ndarray of shape (n_classes, n_features)
+        Each class's mean.
+    covariances : sequence of ndarray of shape (n_features, n_features)
+        Each class's covariance.
+    priors : ndarray of shape (n_classes,)
+        Each class's probability.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        log p(x, class).
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009), The Elements of Statistical Learning, 2nd edition, section 4.3.
+    """
     scores = np.empty((len(X), len(means)))
     for k, (mean, covariance) in enumerate(zip(means, covariances, strict=True)):
         root = np.linalg.cholesky(covariance)
@@ -59,20 +140,74 @@ def gaussian_quadratic(X: Array, means: Floats, covariances: Sequence[Floats], p
 
 
 def multinomial(X: Any, log_probabilities: Floats, priors: Floats) -> Floats:
-    """Counts, dense or sparse, without the multinomial coefficient."""
+    """Multinomial naive Bayes.
+
+    Parameters
+    ----------
+    X : ndarray or sparse matrix of shape (n_samples, n_features)
+        Counts.
+    log_probabilities : ndarray of shape (n_classes, n_features)
+        log P(feature | class).
+    priors : ndarray of shape (n_classes,)
+        Each class's probability.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        log p(x, class), without the multinomial coefficient.
+
+    References
+    ----------
+    McCallum and Nigam (1998), A comparison of event models for naive Bayes text classification.
+    """
     return np.asarray(X @ log_probabilities.T + np.log(priors))
 
 
 def bernoulli(X: Any, log_probabilities: Floats, priors: Floats, threshold: float = 0.0) -> Floats:
-    """Columns that are present when above the threshold, dense or sparse."""
+    """Bernoulli naive Bayes: each feature is present or absent.
+
+    Parameters
+    ----------
+    X : ndarray or sparse matrix of shape (n_samples, n_features)
+        The rows to score.
+    log_probabilities : ndarray of shape (n_classes, n_features)
+        log P(feature is present | class).
+    priors : ndarray of shape (n_classes,)
+        Each class's probability.
+    threshold : float, default=0.0
+        A value above this counts as present.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        log p(x, class).
+
+    References
+    ----------
+    McCallum and Nigam (1998), A comparison of event models for naive Bayes text classification.
+    """
     log_absent = np.log(-np.expm1(log_probabilities))
-    return multinomial((threshold < X).astype(np.float64), log_probabilities - log_absent, priors) + log_absent.sum(
-        axis=1
-    )
+    is_present = (threshold < X).astype(np.float64)
+    return multinomial(is_present, log_probabilities - log_absent, priors) + log_absent.sum(axis=1)
 
 
 def categorical(X: Array, log_probabilities: Sequence[Floats], priors: Floats) -> Floats:
-    """Category codes, with a [class, category] table for each column. A code beyond its table is skipped."""
+    """Categorical naive Bayes.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_samples, n_features)
+        Category codes, from 0. A code beyond its column's table is skipped.
+    log_probabilities : sequence of ndarray of shape (n_classes, n_categories)
+        log P(category | class), with one table for each column.
+    priors : ndarray of shape (n_classes,)
+        Each class's probability.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        log p(x, class).
+    """
     scores = np.tile(np.log(priors), (len(X), 1))
     for codes, table in zip(X.T.astype(np.intp), log_probabilities, strict=True):
         scores += np.vstack([table.T, np.zeros(len(table))]).take(codes, axis=0, mode="clip")
@@ -95,7 +230,20 @@ class Chains(NamedTuple):
 
 
 def encode(strings: Sequence[str], alphabet: str) -> Encoded:
-    """Latin-1 strings as positions in the alphabet."""
+    """Replace each character by its position in the alphabet.
+
+    Parameters
+    ----------
+    strings : sequence of str
+        The sequences, in Latin-1 characters.
+    alphabet : str
+        The known symbols, in order.
+
+    Returns
+    -------
+    Encoded
+        The codes of all the strings end to end, and each string's length.
+    """
     lookup = np.full(256, -1, np.int16)
     lookup[list(alphabet.encode("latin-1"))] = np.arange(len(alphabet))
     characters = np.frombuffer("".join(strings).encode("latin-1"), np.uint8)
@@ -103,36 +251,38 @@ def encode(strings: Sequence[str], alphabet: str) -> Encoded:
 
 
 def _first_rows(n_symbols: int, order: int) -> Array:
-    """Where the grams of each length 1, 2, ..., order + 1 begin, and where the longest end."""
+    """The first table row of the n-grams of each length from 1 to order + 1, and then the number of rows."""
     return np.concatenate([[0], np.cumsum(n_symbols ** np.arange(1, order + 2))])
 
 
 def _table_rows(sequences: Encoded, n_symbols: int, order: int) -> Array:
-    """For each symbol, the row of the longest gram that ends at it.
+    """For each symbol, the table row of the longest n-gram that ends at it.
 
-    Rows go by length and then by spelling. A second such block is for grams that open a sequence and are
-    still short of a full context, and one last row is for unknown symbols.
+    The table has three parts. The first lists every n-gram, by length and then in alphabetical order. The second
+    repeats that layout for n-grams at the start of a sequence, which are shorter than a full context. The third is
+    one row for unknown symbols.
     """
     codes, lengths = sequences
-    firsts = _first_rows(n_symbols, order)
-    rows: Array = codes.astype(np.int32 if 2 * firsts[-1] < 2**31 else np.int64)
-    spelled = rows.copy()
+    first_rows = _first_rows(n_symbols, order)
+    rows: Array = codes.astype(np.int32 if 2 * first_rows[-1] < 2**31 else np.int64)
+    shifted = rows.copy()
     for back in range(1, order + 1):
-        spelled *= n_symbols
-        rows[back:] += spelled[:-back]
-    rows += firsts[order]
+        shifted *= n_symbols
+        rows[back:] += shifted[:-back]
+    rows += first_rows[order]
     # Only the first symbols of a sequence, and those after an unknown one, lack part of their context.
-    unknown, ends = np.flatnonzero(codes < 0), np.cumsum(lengths)
+    unknown = np.flatnonzero(codes < 0)
+    ends = np.cumsum(lengths)
     after_unknown = (unknown + 1, ends[np.searchsorted(ends, unknown, "right")], 0)
-    for at, end, block in [(ends - lengths, ends, firsts[-1]), after_unknown]:
-        spelling = np.zeros(len(at), np.int64)
+    for at, end, block in [(ends - lengths, ends, first_rows[-1]), after_unknown]:
+        gram_number = np.zeros(len(at), np.int64)
         for length in range(order):
-            goes_on = (at < end) & (codes.take(at, mode="clip") >= 0) if len(codes) else at < end
-            at, end = at[goes_on], end[goes_on]
-            spelling = spelling[goes_on] * n_symbols + codes[at]
-            rows[at] = block + firsts[length] + spelling
+            continues = (at < end) & (codes.take(at, mode="clip") >= 0) if len(codes) else at < end
+            at, end = at[continues], end[continues]
+            gram_number = gram_number[continues] * n_symbols + codes[at]
+            rows[at] = block + first_rows[length] + gram_number
             at = at + 1
-    rows[unknown] = 2 * firsts[-1]
+    rows[unknown] = 2 * first_rows[-1]
     return rows
 
 
@@ -147,13 +297,33 @@ def markov_fit(
     start: str = "first",
     smoothing: str = "additive",
 ) -> Chains:
-    """Count grams with `bincount`, and smooth them. `classes` are numbered from 0."""
-    firsts, n_classes = _first_rows(n_symbols, order), int(classes.max()) + 1
-    size = 2 * firsts[-1] + 1
+    """Fit a Markov chain to each class, by counting n-grams and smoothing the counts.
+
+    Parameters
+    ----------
+    sequences : Encoded
+        From `encode`.
+    classes : ndarray of shape (n_samples,)
+        Each sequence's class, numbered from 0.
+    n_symbols : int
+        The size of the alphabet.
+    order, alpha, start, smoothing
+        As in `MarkovClassifier`.
+    weights : ndarray of shape (n_samples,), optional
+        What each sequence counts for, in place of 1.
+
+    Returns
+    -------
+    Chains
+        The log-probabilities that `markov` scores with.
+    """
+    first_rows = _first_rows(n_symbols, order)
+    n_classes = int(classes.max()) + 1
+    size = 2 * first_rows[-1] + 1
     cells = _table_rows(sequences, n_symbols, order) + np.repeat(classes * size, sequences.lengths)
     amounts = None if weights is None else np.repeat(weights, sequences.lengths)
     counts: Floats = np.bincount(cells, amounts, n_classes * size).reshape(n_classes, size).astype(np.float64)
-    anywhere, opening = (np.split(block, firsts[1:-1], axis=1) for block in np.split(counts[:, :-1], 2, axis=1))
+    anywhere, opening = (np.split(block, first_rows[1:-1], axis=1) for block in np.split(counts[:, :-1], 2, axis=1))
     for level in reversed(range(order)):
         anywhere[level] += opening[level] + anywhere[level + 1].reshape(n_classes, n_symbols, -1).sum(axis=1)
 
@@ -173,8 +343,28 @@ def markov_fit(
 
 
 def markov(sequences: Encoded, chains: Chains, priors: Floats) -> Floats:
-    """A Markov chain for each class."""
-    rows, lengths = _table_rows(sequences, chains.n_symbols, chains.order).astype(np.intp), sequences.lengths
+    """Score sequences under each class's Markov chain.
+
+    Parameters
+    ----------
+    sequences : Encoded
+        From `encode`.
+    chains : Chains
+        From `markov_fit`.
+    priors : ndarray of shape (n_classes,)
+        Each class's probability.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        log p(x, class).
+
+    References
+    ----------
+    Durbin, Eddy, Krogh and Mitchison (1998), Biological Sequence Analysis, chapter 3.
+    """
+    rows = _table_rows(sequences, chains.n_symbols, chains.order).astype(np.intp)
+    lengths = sequences.lengths
     scores = np.zeros((len(lengths), len(priors)))
     starts = (np.cumsum(lengths) - lengths)[lengths > 0]
     for k, table in enumerate(chains.table if len(rows) else []):
@@ -183,7 +373,24 @@ def markov(sequences: Encoded, chains: Chains, priors: Floats) -> Floats:
 
 
 def roc_curve(is_positive: Array, scores: Array, weights: Floats | None = None) -> tuple[Floats, Floats, Array]:
-    """(fpr, tpr, thresholds) at each distinct score, falling, after the point (0, 0), which has no threshold."""
+    """The ROC curve, with a point for each distinct score.
+
+    Parameters
+    ----------
+    is_positive : ndarray of shape (n_samples,)
+        True or 1 for the positive rows.
+    scores : ndarray of shape (n_samples,)
+        Higher means more likely positive.
+    weights : ndarray of shape (n_samples,), optional
+        What each row counts for, in place of 1.
+
+    Returns
+    -------
+    fpr, tpr : ndarray of shape (n_thresholds + 1,)
+        The false and true positive rates, starting from (0, 0).
+    thresholds : ndarray of shape (n_thresholds,)
+        The distinct scores, falling. The point (0, 0) has none.
+    """
     order = np.argsort(scores)[::-1]
     scores, is_positive = scores[order], is_positive[order].astype(bool)
     amounts = 1.0 if weights is None else weights[order]
@@ -193,6 +400,17 @@ def roc_curve(is_positive: Array, scores: Array, weights: Floats | None = None) 
 
 
 def roc_auc(is_positive: Array, scores: Array, weights: Floats | None = None) -> float:
-    """The area under `roc_curve`."""
+    """The area under the ROC curve.
+
+    Parameters
+    ----------
+    is_positive, scores, weights
+        As in `roc_curve`.
+
+    Returns
+    -------
+    float
+        The area, by the trapezoid rule.
+    """
     fpr, tpr, _ = roc_curve(is_positive, scores, weights)
     return float(np.trapezoid(tpr, fpr))

@@ -41,6 +41,11 @@ def auc(x: Data, y: Data) -> float:
     x, y : array-like of shape (n_points,)
         The curve's points. x must rise or fall throughout.
 
+    Returns
+    -------
+    float
+        The area, which has the same sign whichever way x runs.
+
     Examples
     --------
     >>> auc([0, 0.5, 1], [0, 1, 1])
@@ -68,7 +73,9 @@ def _roc_area(ranking: Ranking, max_fpr: float | None = None) -> float:
     fps, tps, _ = ranking.curve()
     stop = min(int(np.searchsorted(fps, max_fpr * fps[-1], "right")), len(fps) - 1) + 1
     fpr, tpr = fps[:stop] / fps[-1], tps[:stop] / tps[-1]
-    tpr[-1], fpr[-1] = np.interp(max_fpr, fpr[-2:], tpr[-2:]), max(max_fpr, fpr[-2])
+    # Move the last point back along its segment, to max_fpr.
+    tpr[-1] = np.interp(max_fpr, fpr[-2:], tpr[-2:])
+    fpr[-1] = max(max_fpr, fpr[-2])
     chance = max_fpr**2 / 2
     return (1 + (auc(fpr, tpr) - chance) / (max_fpr - chance)) / 2  # McClish's scaling: 0.5 is chance and 1 perfect
 
@@ -81,7 +88,7 @@ def _average_precision(ranking: Ranking) -> float:
 
 
 def _read_indicators(y_true: Data) -> tuple[Array, Codes] | None:
-    """The (at most two) values of a multilabel matrix and its cells' codes, or None if y_true is one column."""
+    """Read a multilabel matrix as (its one or two values, each cell's code). Return None if y_true is one column."""
     if getattr(y_true, "ndim", None) == 1:
         return None
     is_nested = (
@@ -101,10 +108,14 @@ def _read_indicators(y_true: Data) -> tuple[Array, Codes] | None:
     return values, codes.reshape(shape)
 
 
-def _averaged(
+def _average_over_columns(
     metric: Metric, codes: Codes, positive: int, scores: Array, weights: Floats | None, average: str | None
 ) -> Any:
-    """Over the columns of `scores`. `codes` is a matrix like it, or else column k's positives are those of class k."""
+    """Apply `metric` to each column of `scores`, and average as `average` says.
+
+    `codes` is either a matrix shaped like `scores`, in which `positive` marks the positives, or each row's class,
+    in which case column k's positives are the rows of class k.
+    """
     n_rows, n_columns = scores.shape
     if average in ("micro", "samples") and codes.ndim == 1:
         codes, positive = (codes[:, None] == np.arange(n_columns)).astype(np.int32), 1
@@ -129,7 +140,7 @@ def _averaged(
     return results if average is None else float(results.mean())
 
 
-def _over_labels(
+def _multilabel_average(
     metric: Metric, codes: Codes, positive: int, scores: Array, sample_weight: Data, average: str | None
 ) -> Any:
     require_same_length(y_true=len(codes), y_score=len(scores))
@@ -137,7 +148,7 @@ def _over_labels(
         raise ValueError(
             f"y_score must have the shape of y_true, {codes.shape}, with a column for each label; got {scores.shape}."
         )
-    return _averaged(metric, codes, positive, scores, read_weights(sample_weight, len(codes)), average)
+    return _average_over_columns(metric, codes, positive, scores, read_weights(sample_weight, len(codes)), average)
 
 
 def _require_column_per_class(scores: Array, n_classes: int | None = None) -> None:
@@ -148,12 +159,13 @@ def _require_column_per_class(scores: Array, n_classes: int | None = None) -> No
 
 
 def _one_against_one(codes: Codes, scores: Array, average: str) -> float:
-    """Hand and Till's measure. Each class's scores are sorted once, and only merged for each pair."""
+    """Hand and Till's mean AUC over pairs of classes. Each column is sorted once, and merged for each pair."""
     refuse_nan(scores)
     present, sizes = np.unique(codes, return_counts=True)
     if len(present) < 2:
         return _roc_area(Ranking.of(scores[:, 0], codes, int(present[0])))
-    order, ends = np.argsort(codes.astype(np.min_scalar_type(present[-1])), kind="stable"), sizes.cumsum()[:-1]
+    order = np.argsort(codes.astype(np.min_scalar_type(present[-1])), kind="stable")
+    ends = sizes.cumsum()[:-1]
     areas = np.zeros((len(present), len(present)))
     for a, column in enumerate(present):
         groups = np.split(sortable(scores[:, column])[order], ends)
@@ -168,7 +180,7 @@ def _one_against_one(codes: Codes, scores: Array, average: str) -> float:
 
 
 def _column_codes(present: Array, codes: Codes, labels: Data, n_columns: int) -> Codes:
-    """Renumber the codes to the columns of y_score."""
+    """Renumber the class codes so that each is the position of its class's column in y_score."""
     if labels is None:
         if len(present) != n_columns:
             raise ValueError(
@@ -211,14 +223,14 @@ def _multiclass_auc(
         raise ValueError(
             f"Target scores need to be probabilities for multiclass roc_auc, but row {row} sums to {totals[row]}."
         )
-    averages = ("micro", "macro", "weighted", None)[multi_class == "ovo" :]
+    averages = ("macro", "weighted", None) if multi_class == "ovo" else ("micro", "macro", "weighted", None)
     if average not in averages:
         raise ValueError(f"average must be one of {averages} for multiclass problems.")
     if average is None and multi_class == "ovo":
         raise NotImplementedError("average=None is not implemented for multi_class='ovo'. Use 'macro' or 'weighted'.")
     codes = _column_codes(present, codes, labels, scores.shape[1])
     if multi_class == "ovr":
-        return _averaged(_roc_area, codes, 0, scores, read_weights(sample_weight, len(codes)), average)
+        return _average_over_columns(_roc_area, codes, 0, scores, read_weights(sample_weight, len(codes)), average)
     if sample_weight is not None:
         raise ValueError(
             "sample_weight is not supported for multiclass one-vs-one ROC AUC, "
@@ -249,6 +261,7 @@ def roc_auc_score(
         Average the columns equally or by their positives, pool all cells, or average the rows.
         None gives each column's area.
     sample_weight : array-like of shape (n_samples,), optional
+        Non-negative weights.
     max_fpr : float, optional
         Take the area only up to this false positive rate, scaled so that chance is still 0.5.
     multi_class : {"raise", "ovr", "ovo"}, default="raise"
@@ -261,21 +274,29 @@ def roc_auc_score(
     float or ndarray
         NaN, with a warning, if there is only one class.
 
+    References
+    ----------
+    Hanley and McNeil (1982), Radiology 143, 29-36: the area as a probability.
+    McClish (1989), Medical Decision Making 9, 190-195: the partial area.
+    Hand and Till (2001), Machine Learning 45, 171-186: one class against another.
+
     Examples
     --------
     >>> roc_auc_score([0, 1, 0, 1], [1, 2, 3, 4])
     0.75
     """
-    if (average, max_fpr, multi_class) != ("macro", None, "raise"):  # checking costs as much as ranking 100 scores
+    # The defaults are not validated, because that takes as long as ranking 100 scores.
+    if (average, max_fpr, multi_class) != ("macro", None, "raise"):
         require_option("roc_auc_score", "average", average, _AVERAGE)
         require_option("roc_auc_score", "max_fpr", max_fpr, _MAX_FPR)
         require_option("roc_auc_score", "multi_class", multi_class, _MULTI_CLASS)
     elif (area := _kernels.ranking.plain_roc_area(y_true, y_score, sample_weight, THREADED_SORT)) >= 0:
         return area
-    metric, scores = partial(_roc_area, max_fpr=max_fpr), read_scores(y_score)
+    metric = partial(_roc_area, max_fpr=max_fpr)
+    scores = read_scores(y_score)
     if (indicators := _read_indicators(y_true)) is not None:
         values, cells = indicators
-        return _over_labels(metric, cells, len(values) - 1 if values[-1] else -1, scores, sample_weight, average)
+        return _multilabel_average(metric, cells, len(values) - 1 if values[-1] else -1, scores, sample_weight, average)
     classes, codes = read_labels(y_true, "y_true")
     require_same_length(y_true=len(codes), y_score=len(scores))
     if len(classes) <= 2 and scores.shape[1:] <= (2,):
@@ -311,7 +332,8 @@ def average_precision_score(
     0.75
     """
     require_option("average_precision_score", "average", average, _AVERAGE)
-    scores, indicators = read_scores(y_score), _read_indicators(y_true)
+    scores = read_scores(y_score)
+    indicators = _read_indicators(y_true)
     classes, codes = indicators or read_labels(y_true, "y_true")
     if pos_label != 1 and (indicators or len(classes) > 2):
         kind = "multilabel-indicator" if indicators else "multiclass"
@@ -319,7 +341,7 @@ def average_precision_score(
             f"Parameter pos_label is fixed to 1 for {kind} y_true. Do not set pos_label or set pos_label to 1."
         )
     if indicators:
-        return _over_labels(_average_precision, codes, positive_code(classes, 1), scores, sample_weight, average)
+        return _multilabel_average(_average_precision, codes, positive_code(classes, 1), scores, sample_weight, average)
     require_same_length(y_true=len(codes), y_score=len(scores))
     weights = read_weights(sample_weight, len(codes))
     if len(classes) <= 2:
@@ -327,4 +349,4 @@ def average_precision_score(
             Ranking.of(as_column(scores, "y_score"), codes, positive_code(classes, pos_label), weights)
         )
     _require_column_per_class(scores, len(classes))
-    return _averaged(_average_precision, codes, 0, scores, weights, average)
+    return _average_over_columns(_average_precision, codes, 0, scores, weights, average)

@@ -16,7 +16,7 @@ _NORMALIZE = one_of("true", "pred", "all") | NONE
 
 
 def cross_table(rows: Codes, columns: Codes, shape: tuple[int, int], sample_weight: Data = None) -> Array:
-    """The weight of each pair of codes: int64, unless the weights are not integers. Code -1 is left out."""
+    """Sum the weights of each (row code, column code) pair, skipping code -1. Integer weights give int64 sums."""
     weights: Array | None = read_weights(sample_weight, len(rows))
     if weights is None:
         weights = np.broadcast_to(np.int64(1), len(rows))
@@ -35,11 +35,18 @@ def confusion_matrix(
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_samples,)
+        The true and the predicted class of each row.
     labels : array-like, optional
         The classes to show, in this order. By default, all that occur, sorted.
     sample_weight : array-like of shape (n_samples,), optional
+        What each row counts for, in place of 1.
     normalize : {"true", "pred", "all"}, optional
         Divide by the sum of each row, of each column or of the whole matrix.
+
+    Returns
+    -------
+    ndarray of shape (n_classes, n_classes)
+        Integers, unless the weights are floats or `normalize` is given.
 
     Examples
     --------
@@ -47,7 +54,8 @@ def confusion_matrix(
     [[1, 1], [0, 1]]
     """
     require_option("confusion_matrix", "normalize", normalize, _NORMALIZE)
-    (true_classes, truth), (predicted_classes, predicted) = read_labels(y_true, "y_true"), read_labels(y_pred, "y_pred")
+    true_classes, truth = read_labels(y_true, "y_true")
+    predicted_classes, predicted = read_labels(y_pred, "y_pred")
     require_same_length(y_true=len(truth), y_pred=len(predicted))
     if not len(truth):
         raise ValueError("Found empty input array in y_true and y_pred, while a minimum of 1 sample is required.")

@@ -43,6 +43,10 @@ def roc_curve(
     fpr, tpr, thresholds : ndarray
         The rates of the rule score >= threshold. Thresholds fall from infinity.
 
+    References
+    ----------
+    Fawcett (2006), Pattern Recognition Letters 27, 861-874.
+
     Examples
     --------
     >>> [part.tolist() for part in roc_curve([0, 1, 0, 1], [1, 2, 3, 4])]
@@ -85,14 +89,14 @@ def precision_recall_curve(
     fps, tps, thresholds = (
         ranking.curve().without_intermediate(1, by_recall=True) if drop_intermediate else ranking.curve()
     )
-    fps += tps
-    fps[0] = 1
-    precision = tps[::-1] / fps[::-1]
+    flagged = np.add(fps, tps, out=fps)
+    flagged[0] = 1  # the origin flags nothing; this avoids 0 / 0
+    precision = tps[::-1] / flagged[::-1]
     precision[-1] = 1
     if tps[-1] == 0:
         warnings.warn(NO_POSITIVES, UserWarning, stacklevel=2)
         tps[1:] = 1
-    return precision, np.divide(tps[::-1], tps[-1], out=fps), ranking.as_scores(thresholds[:0:-1])
+    return precision, np.divide(tps[::-1], tps[-1], out=flagged), ranking.as_scores(thresholds[:0:-1])
 
 
 def det_curve(
@@ -109,6 +113,10 @@ def det_curve(
     -------
     fpr, fnr, thresholds : ndarray
         Thresholds rise.
+
+    References
+    ----------
+    Martin, Doddington, Kamm, Ordowski and Przybocki (1997), Proceedings of Eurospeech, 1895-1898.
 
     Examples
     --------
@@ -139,12 +147,14 @@ def confusion_matrix_at_thresholds(
     Parameters
     ----------
     y_true, y_score, pos_label, sample_weight
-        As in `roc_curve`. Passing the last two by position warns, as it does in scikit-learn.
+        As in `roc_curve`.
+    *positional
+        `pos_label` and `sample_weight`, if passed by position. That warns, as it does in scikit-learn.
 
     Returns
     -------
     tns, fps, fns, tps, thresholds : ndarray
-        Thresholds fall.
+        True negatives, false positives, false negatives and true positives, at falling thresholds.
 
     Examples
     --------

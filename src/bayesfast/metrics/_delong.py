@@ -13,8 +13,8 @@ from bayesfast._input.options import OPEN_FRACTION, one_of, require_option
 from bayesfast._typing import Data, Floats
 from bayesfast.metrics._ranking import read_binary, refuse_nan, sortable
 
-# DeLong's variance is judged from the rows of the smaller class that are out of order, which near an AUC of 1 are few.
-# With this many of them, it is worth as much as the variance that a model of the curve predicts.
+# DeLong's variance is estimated from the smaller class's misranked rows, and near an AUC of 1 there are few.
+# With this many, the estimate gets the same weight as Hanley and McNeil's formula.
 _ENOUGH_MISRANKED_ROWS = 5
 _ENOUGH_ROWS = 30  # in the smaller class, for a difference of areas to be normal
 _BISECTIONS = 45
@@ -58,9 +58,9 @@ class AucComparison(_Test):
 
 
 def _placements(y_true: Data, y_score: Data, pos_label: Any, name: str) -> tuple[Floats, Floats]:
-    """For each negative and each positive, the share of the other class that scores lower, ties counting half.
+    """DeLong's placement values: for each negative and each positive, the share of the other class that scores lower.
 
-    Their order depends on the labels alone, so those of two scores pair up.
+    Ties count half. The values stay in row order, so those of two scores on the same rows can be subtracted.
     """
     scores, codes, positive = read_binary(y_true, y_score, pos_label, name)
     refuse_nan(scores, name)
@@ -77,8 +77,8 @@ def _placements(y_true: Data, y_score: Data, pos_label: Any, name: str) -> tuple
     return shares
 
 
-def _last_where(holds: Callable[[float], bool], start: float, end: float) -> float:
-    """The point between `start`, where a condition holds, and `end` at which it stops holding."""
+def _bisect(holds: Callable[[float], bool], start: float, end: float) -> float:
+    """Find where `holds` turns false on the way from `start` to `end`. Return `end` if it is true there."""
     if holds(end):
         return end
     for _ in range(_BISECTIONS):
@@ -91,13 +91,13 @@ def _critical_value(two_sided_p: float) -> float:
     return -NormalDist().inv_cdf(two_sided_p / 2)
 
 
-class _Area(NamedTuple):
+class _AucEstimate(NamedTuple):
     """An AUC, or a difference of two, with DeLong's variance."""
 
     value: float
     variance: float
-    n_fewer: int  # rows in the smaller class
-    n_more: int
+    n_minority: int  # rows in the smaller class
+    n_majority: int
 
     @classmethod
     def of(cls, negatives: Floats, positives: Floats) -> Self:
@@ -106,20 +106,21 @@ class _Area(NamedTuple):
 
     @property
     def n_misranked(self) -> float:
-        return self.n_fewer * min(self.value, 1 - self.value)
+        return self.n_minority * min(self.value, 1 - self.value)
 
     def model_variance(self, area: float) -> float:
         """Hanley and McNeil's variance for a true AUC of `area`, in Newcombe's symmetric form."""
-        shared_pairs = ((self.n_fewer + self.n_more) / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))
-        return area * (1 - area) * (1 + shared_pairs) / (self.n_fewer * self.n_more)
+        shared_pairs = ((self.n_minority + self.n_majority) / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))
+        return area * (1 - area) * (1 + shared_pairs) / (self.n_minority * self.n_majority)
 
     def score_interval(self, z: float) -> tuple[float, float]:
-        """The areas within z of their own standard errors from this one, which holds up where DeLong's is 0.
+        """Newcombe's score interval: every true AUC that lies within z of its own standard errors of the estimate.
 
-        The model's variance is scaled toward DeLong's as misranked rows accumulate. It starts up to half as large
-        again, which is what a rare class with the wider spread of scores needs.
+        It has a width even where DeLong's variance is 0. The standard errors come from `model_variance`, rescaled.
+        With many misranked rows, the scale makes it match DeLong's variance. With few, the scale is 1 to 1.5, growing
+        with the imbalance, which covers a rare class whose scores are the more spread out.
         """
-        imbalance = (self.n_more - self.n_fewer) / (self.n_more + self.n_fewer)
+        imbalance = (self.n_majority - self.n_minority) / (self.n_majority + self.n_minority)
         assumed = 1 + imbalance * abs(self.value - 0.5)
         observed = self.variance / self.model_variance(self.value) if self.n_misranked else 0.0
         trust = self.n_misranked / (self.n_misranked + _ENOUGH_MISRANKED_ROWS)
@@ -128,7 +129,7 @@ class _Area(NamedTuple):
         def is_plausible(area: float) -> bool:
             return (area - self.value) ** 2 <= z * z * scale * self.model_variance(area)
 
-        return _last_where(is_plausible, self.value, 0.0), _last_where(is_plausible, self.value, 1.0)
+        return _bisect(is_plausible, self.value, 0.0), _bisect(is_plausible, self.value, 1.0)
 
     def logit_interval(self, z: float) -> tuple[float, float]:
         """The normal interval of the area's log-odds."""
@@ -139,7 +140,7 @@ class _Area(NamedTuple):
         return area / (area + (1 - area) * odds_ratio), area / (area + (1 - area) / odds_ratio)
 
     def interval(self, z: float) -> tuple[float, float]:
-        """The union of the two, since each covers too seldom where the other holds."""
+        """The union of the score and logit intervals. Each alone covers too rarely on some kinds of data."""
         lows, highs = zip(self.score_interval(z), self.logit_interval(z), strict=True)
         return min(lows), max(highs)
 
@@ -159,6 +160,7 @@ def auc_interval(
     y_true, y_score, pos_label
         As in `roc_curve`.
     confidence : float, default=0.95
+        How often the interval should hold the true value.
     method : {"auto", "wald"}, default="auto"
         "auto" joins DeLong's interval on the logit scale with a score interval, and keeps its coverage in small samples
         and near 0 or 1. "wald" is the area ± z standard errors, cut to [0, 1], as in R's pROC.
@@ -171,6 +173,7 @@ def auc_interval(
     References
     ----------
     DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+    Hanley and McNeil (1982), Radiology 143, 29-36.
     Newcombe (2006), Statistics in Medicine 25, 559-573.
 
     Examples
@@ -180,20 +183,22 @@ def auc_interval(
     """
     require_option("auc_interval", "confidence", confidence, OPEN_FRACTION)
     require_option("auc_interval", "method", method, one_of("auto", "wald"))
-    area = _Area.of(*_placements(y_true, y_score, pos_label, "y_score"))
+    area = _AucEstimate.of(*_placements(y_true, y_score, pos_label, "y_score"))
     z = _critical_value(1 - confidence)
     margin = z * math.sqrt(area.variance)
     low, high = area.interval(z) if method == "auto" else (area.value - margin, area.value + margin)
     return AucInterval(area.value, max(low, 0.0), min(high, 1.0), area.variance)
 
 
-def _small_sample_margins(first: _Area, second: _Area, difference: _Area, z: float) -> tuple[float, float]:
-    """How far the interval of a difference reaches down and up, from those of the two areas.
+def _small_sample_margins(
+    first: _AucEstimate, second: _AucEstimate, difference: _AucEstimate, z: float
+) -> tuple[float, float]:
+    """The margins below and above a difference of areas, worked out from the two areas' own intervals.
 
-    Their margins add in squares, as if independent, and then shrink by as much as pairing shrinks DeLong's variance.
-    One imagined row on which the scores are independent keeps that share above 0.
+    The margins add in squares, as if the areas were independent, and are then scaled by the ratio of DeLong's paired
+    variance to the unpaired one. One pseudo-row on which the scores are independent keeps that ratio above 0.
     """
-    n_rows = first.n_fewer + first.n_more
+    n_rows = first.n_minority + first.n_majority
     unpaired = first.variance + second.variance
     share = (n_rows * difference.variance / unpaired + 1) / (n_rows + 1) if unpaired else 1.0
     first_low, first_high = first.interval(z)
@@ -220,12 +225,13 @@ def compare_auc(
     score_a, score_b : array-like of shape (n_samples,)
         The statistic and the difference are positive where `score_a` has the larger area.
     confidence : float, default=0.95
+        How often the interval should hold the true value.
 
     Returns
     -------
     AucComparison
-        `statistic` (DeLong's z or, where its variance is 0, the z of the p-value) and `pvalue`, which it unpacks to;
-        and the `difference` of the areas, with its `low` and `high`.
+        It unpacks as `(statistic, pvalue)`, and also has the `difference` of the areas with its `low` and `high`.
+        The statistic is DeLong's z. Where DeLong's variance is 0, it is the z that corresponds to the p-value.
 
     References
     ----------
@@ -240,14 +246,14 @@ def compare_auc(
     require_option("compare_auc", "confidence", confidence, OPEN_FRACTION)
     negatives_a, positives_a = _placements(y_true, score_a, pos_label, "score_a")
     negatives_b, positives_b = _placements(y_true, score_b, pos_label, "score_b")
-    first = _Area.of(negatives_a, positives_a)
-    second = _Area.of(negatives_b, positives_b)
-    difference = _Area.of(negatives_a - negatives_b, positives_a - positives_b)
+    first = _AucEstimate.of(negatives_a, positives_a)
+    second = _AucEstimate.of(negatives_b, positives_b)
+    difference = _AucEstimate.of(negatives_a - negatives_b, positives_a - positives_b)
     gap = abs(difference.value)
     error = math.sqrt(difference.variance)
-    has_variance = error > 1e-12 * gap  # more than rounding leaves of none
+    has_variance = error > 1e-12 * gap  # anything smaller is rounding error
     is_normal = (
-        first.n_fewer >= _ENOUGH_ROWS
+        first.n_minority >= _ENOUGH_ROWS
         and min(first.n_misranked, second.n_misranked) >= _ENOUGH_MISRANKED_ROWS
         and (has_variance or not gap)
     )
@@ -260,8 +266,8 @@ def compare_auc(
         low, high = interval(z)
         return low > 0 or high < 0
 
-    least_p = max(2.0 ** (1 - first.n_fewer), sys.float_info.min)
-    z_of_p = _last_where(excludes_zero, 0.0, _critical_value(least_p))
+    least_p = max(2.0 ** (1 - first.n_minority), sys.float_info.min)
+    z_of_p = _bisect(excludes_zero, 0.0, _critical_value(least_p))
     pvalue = max(math.erfc(z_of_p / math.sqrt(2)), least_p)
     statistic = difference.value / error if has_variance else math.copysign(z_of_p, difference.value)
     low, high = interval(_critical_value(1 - confidence))

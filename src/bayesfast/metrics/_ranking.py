@@ -13,7 +13,7 @@ from bayesfast._input.labels import as_column, read_labels, read_weights, requir
 from bayesfast._threads import map_all
 from bayesfast._typing import Array, Codes, Data, Floats
 
-THREADED_SORT = 50_000  # scores
+THREADED_SORT = 50_000  # above this many scores, the two classes are sorted on separate threads
 _SIGN_BIT = np.uint64(1 << 63)
 _SORTABLE = {np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.int64)}
 
@@ -49,12 +49,10 @@ def sortable(scores: Array) -> Array:
         return scores
     if scores.dtype.kind == "u" and scores.itemsize == 8:
         return (scores ^ _SIGN_BIT).view(np.int64)
-    is_wide = scores.itemsize > (4 if scores.dtype.kind == "f" else 2)
-    return np.require(
-        scores,
-        np.float32 if not is_wide else np.int64 if scores.dtype.kind == "i" and scores.itemsize == 8 else np.float64,
-        "A",
-    )
+    if scores.itemsize <= (4 if scores.dtype.kind == "f" else 2):  # float32 holds these exactly
+        return np.require(scores, np.float32, "A")
+    is_int64 = scores.dtype.kind == "i" and scores.itemsize == 8
+    return np.require(scores, np.int64 if is_int64 else np.float64, "A")
 
 
 def _nan_error(scores: Array, name: str = "y_score") -> ValueError:
@@ -68,7 +66,7 @@ def refuse_nan(scores: Array, name: str = "y_score") -> None:
 
 
 def positive_code(classes: Array, pos_label: Any) -> int:
-    """The position of the positive class, or -1 if no row has it. Only 1 is ever assumed."""
+    """The position of the positive class, or -1 if no row has it. `pos_label` defaults to 1 for 0/1 or ±1 labels."""
     labels = classes.tolist()
     if pos_label is None:
         if not (set(labels) <= {0, 1} or set(labels) <= {-1, 1}):
@@ -102,10 +100,13 @@ class Curve(NamedTuple):
 
     fps: Floats
     tps: Floats
-    thresholds: Array  # the first one means nothing
+    thresholds: Array  # the origin's entry is a placeholder
 
     def without_intermediate(self, first: int, *, by_recall: bool) -> "Curve":
-        """Drop, in place, the points after `first` that lie between equal steps or steps that find no positive."""
+        """Drop redundant points after index `first`, in place.
+
+        A point is redundant if the steps on both sides are equal or, with `by_recall`, if neither adds a positive.
+        """
         kept = first + _kernels.ranking.drop_intermediate(
             self.fps[first:], self.tps[first:], self.thresholds[first:], by_recall
         )
@@ -114,7 +115,9 @@ class Curve(NamedTuple):
 
 @dataclass(slots=True)
 class Ranking:
-    negatives: Array  # rising
+    """The scores of the negatives and of the positives, each in rising order, with their weights."""
+
+    negatives: Array
     positives: Array
     negative_weights: Floats | None
     positive_weights: Floats | None
@@ -134,7 +137,7 @@ class Ranking:
 
     @classmethod
     def read(cls, y_true: Data, y_score: Data, pos_label: Any, sample_weight: Data) -> Self:
-        """From a user's binary problem, or from one class against the rest."""
+        """Validate and rank a user's labels and scores. With more than two classes, `pos_label` faces the rest."""
         scores, codes, positive = read_binary(y_true, y_score, pos_label)
         return cls.of(scores, codes, positive, read_weights(sample_weight, len(codes)))
 
@@ -148,7 +151,7 @@ class Ranking:
         )
 
     def area(self, *, precision: bool = False) -> float:
-        """The area under the ROC curve, or else average precision."""
+        """The area under the ROC curve or, with `precision`, the average precision."""
         return _kernels.ranking.area(
             self.negatives, self.positives, self.negative_weights, self.positive_weights, precision
         )

@@ -27,7 +27,7 @@ class OperatingPoint(NamedTuple):
 
 
 class Sweep:
-    """Every threshold of a score. `sweep` makes one."""
+    """The error counts of a score at every threshold. Make one with `sweep`."""
 
     def __init__(self, ranking: Ranking) -> None:
         if not ranking.has_both_classes:
@@ -64,40 +64,80 @@ class Sweep:
         precision = float(self._tps[at] / (self._tps[at] + self._fps[at]))
         return OperatingPoint(self._thresholds[at].item(), self._fpr(at), self._tpr(at), precision)
 
-    def _without_idle_alarms(self, at: int) -> int:
+    def _first_with_same_tpr(self, at: int) -> int:
         return int(np.searchsorted(self._tps, self._tps[at]))
 
-    def _with_free_finds(self, at: int) -> int:
+    def _last_with_same_fpr(self, at: int) -> int:
         return int(np.searchsorted(self._fps, self._fps[at], "right")) - 1
 
     def at_fpr(self, limit: float) -> OperatingPoint:
-        """The highest true positive rate with a false positive rate of at most `limit`, on this sample."""
+        """The highest true positive rate with a false positive rate of at most `limit`, on this sample.
+
+        Parameters
+        ----------
+        limit : float
+            The highest false positive rate to allow, from 0 to 1.
+
+        Returns
+        -------
+        OperatingPoint
+            The threshold and its rates. A tie goes to the point with fewer false positives.
+        """
         require_option("at_fpr", "limit", limit, FRACTION)
         return self._point(
-            self._without_idle_alarms(bisect.bisect_right(range(len(self._fps)), limit, key=self._fpr) - 1)
+            self._first_with_same_tpr(bisect.bisect_right(range(len(self._fps)), limit, key=self._fpr) - 1)
         )
 
     def at_tpr(self, floor: float) -> OperatingPoint:
-        """The lowest false positive rate with a true positive rate of at least `floor`."""
+        """The lowest false positive rate with a true positive rate of at least `floor`.
+
+        Parameters
+        ----------
+        floor : float
+            The lowest true positive rate to allow, from 0 to 1.
+
+        Returns
+        -------
+        OperatingPoint
+            The threshold and its rates. A tie goes to the point with more true positives.
+        """
         require_option("at_tpr", "floor", floor, FRACTION)
-        return self._point(self._with_free_finds(bisect.bisect_left(range(len(self._tps)), floor, key=self._tpr)))
+        return self._point(self._last_with_same_fpr(bisect.bisect_left(range(len(self._tps)), floor, key=self._tpr)))
 
     def min_cost(self, false_positive: float, false_negative: float) -> OperatingPoint:
-        """The least total cost, given what each error costs. Of equal costs, the highest threshold wins."""
+        """The point with the least total cost on this sample.
+
+        Parameters
+        ----------
+        false_positive, false_negative : float
+            The cost of one error of each kind, 0 or more.
+
+        Returns
+        -------
+        OperatingPoint
+            The threshold and its rates. A tie goes to the higher threshold.
+        """
         require_option("min_cost", "false_positive", false_positive, NON_NEGATIVE)
         require_option("min_cost", "false_negative", false_negative, NON_NEGATIVE)
         best = []
         for start, stop in row_blocks(len(self._fps), _BLOCK_POINTS):
             costs = false_positive * self._fps[start:stop] + false_negative * (self._tps[-1] - self._tps[start:stop])
-            best.append((costs[at := int(costs.argmin())], start + at))
+            at = int(costs.argmin())
+            best.append((costs[at], start + at))
         return self._point(min(best)[1])
 
     def minimax(self) -> OperatingPoint:
-        """The least of the worse of the false positive and false negative rates."""
-        return self._point(self._least_worst((0, 1), (1, 0)))
+        """The point at which the larger of the false positive and false negative rates is smallest.
 
-    def _least_worst(self, negatives: tuple[float, float], positives: tuple[float, float]) -> int:
-        """Each class's (cost if passed, cost if flagged). One risk rises along the curve and the other falls."""
+        Returns
+        -------
+        OperatingPoint
+            The threshold and its rates.
+        """
+        return self._point(self._minimax_index((0, 1), (1, 0)))
+
+    def _minimax_index(self, negatives: tuple[float, float], positives: tuple[float, float]) -> int:
+        """Bisect for the point where the two classes' risks cross: along the curve, one rises and the other falls."""
 
         def risks(at: int) -> tuple[float, float]:
             return (
@@ -107,15 +147,23 @@ class Sweep:
 
         last = len(self._fps) - 1
         crossing = bisect.bisect_left(range(last), True, key=lambda at: risks(at)[0] >= risks(at)[1])
-        candidates = self._without_idle_alarms(max(crossing - 1, 0)), self._with_free_finds(crossing)
+        candidates = self._first_with_same_tpr(max(crossing - 1, 0)), self._last_with_same_fpr(crossing)
         return min(candidates, key=lambda at: sorted(risks(at), reverse=True))
 
     def minimax_gap(self, negatives: tuple[float, float], positives: tuple[float, float]) -> tuple[float, float]:
-        """The scores just below and just above the cut with the least worst-class risk, or NaN beyond the ends.
+        """The range of thresholds that make the larger of the two classes' risks smallest.
 
-        Each argument is a class's (cost if passed, cost if flagged).
+        Parameters
+        ----------
+        negatives, positives : tuple of (float, float)
+            What a row of that class costs if it is called negative, and if it is called positive.
+
+        Returns
+        -------
+        below, above : float
+            The highest score to call negative and the lowest to call positive. NaN where there is no such score.
         """
-        at = self._least_worst(negatives, positives)
+        at = self._minimax_index(negatives, positives)
         below, above = (float(self._thresholds[i]) if 0 < i < len(self._thresholds) else np.nan for i in (at + 1, at))
         return below, above
 
@@ -130,6 +178,11 @@ def sweep(y_true: Data, y_score: Data, *, pos_label: Any = None, sample_weight: 
     ----------
     y_true, y_score, pos_label, sample_weight
         As in `roc_curve`.
+
+    Returns
+    -------
+    Sweep
+        Its `at_fpr`, `at_tpr`, `min_cost` and `minimax` choose a threshold without sorting again.
 
     Examples
     --------
