@@ -16,10 +16,26 @@ S8 = np.array([-2.0, -1.5, -0.5, -0.25, 0.25, 0.5, 1.0, 2.5])
 
 
 def close(got, want, atol=1e-9, rtol=0.0):
+    """Assert that `got` is not empty and is near `want`, which has the same shape or is one number for every cell."""
     got = np.asarray(got, float)
-    np.testing.assert_allclose(
-        got, np.broadcast_to(np.asarray(want, float), got.shape), atol=atol, rtol=rtol, equal_nan=False
-    )
+    want = np.asarray(want, float)
+    assert got.size, "There is nothing to compare."
+    assert want.ndim == 0 or got.shape == want.shape, f"Got shape {got.shape}, but expected {want.shape}."
+    np.testing.assert_allclose(got, want, atol=atol, rtol=rtol, equal_nan=False)
+
+
+def agree(got, want, atol=1e-9, rtol=0.0):
+    """Assert that two routes through bayesfast give the same scores or labels, and that these vary from row to row.
+
+    Without the second check, a scorer that ignored its input would agree with itself.
+    """
+    got = np.asarray(got)
+    want = np.asarray(want)
+    assert (want != want[:1]).any(), "Every row has the same answer, so agreeing shows nothing."
+    if want.dtype.kind == "f":
+        close(got, want, atol, rtol)
+    else:
+        assert got.tolist() == want.tolist()
 
 
 def peak_mb(fn):

@@ -21,6 +21,7 @@ def test_normal_data_raises_no_alarm_at_any_size(rows):
         X, y = normal(rows, seed=seed)
         report = gaussian_report(X @ MIXING + 5 * y[:, None], y)
         assert report.suggestion == "LDA"
+        assert list(report.classes) == [0, 1]
         for found in report.classes.values():
             assert not any([found.multimodal, found.heavy_tailed, found.has_outliers, found.discrete])
 

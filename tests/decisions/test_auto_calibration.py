@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import bayesfast as bf
-from tests.support import LDA, QDA, close
+from tests.support import LDA, QDA, agree, close
 
 
 def sample(sizes, copies=4, seed=0):
@@ -45,7 +45,10 @@ def test_an_overconfident_model_is_calibrated_for_every_output(model, sizes):
 @pytest.mark.parametrize("weight", [None, 1e-4, 1000])
 def test_a_well_specified_model_is_left_alone(model, sizes, weight):
     for seed in range(3):
-        assert fitted(model, *sample(sizes, 1, seed), weight).calibration_ is None
+        X, y = sample(sizes, 1, seed)
+        rule = fitted(model, X, y, weight)
+        assert rule.calibration_ is None
+        agree(rule.predict_proba(X), clone(model).fit(X, y, weight).predict_proba(X))
 
 
 def test_frozen_calibrated_foreign_and_barely_trained_models_are_left_alone():
@@ -61,8 +64,8 @@ def test_true_always_calibrates_and_false_never_does():
     X, y = sample((500, 500))
     for model in (GaussianNB(), FrozenEstimator(bf.GaussianNB().fit(X, y))):
         expected = bf.CalibratedClassifier(model).fit(X, y).predict_proba(X)
-        close(fitted(model, X, y, calibrate=True).predict_proba(X), expected)
-    close(fitted(bf.GaussianNB(), X, y, calibrate=False).predict_proba(X), bf.GaussianNB().fit(X, y).predict_proba(X))
+        agree(fitted(model, X, y, calibrate=True).predict_proba(X), expected)
+    agree(fitted(bf.GaussianNB(), X, y, calibrate=False).predict_proba(X), bf.GaussianNB().fit(X, y).predict_proba(X))
     with pytest.raises(ValueError, match="'calibrate' parameter"):
         fitted(bf.GaussianNB(), X, y, calibrate="sigmoid")
 

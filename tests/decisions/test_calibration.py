@@ -24,7 +24,7 @@ from bayesfast._scoring.predictor import rescaling
 from bayesfast.decision._scores import run_on
 from tests import datasets
 from tests.exact import gauss_exact, platt_exact
-from tests.support import S8, Y8, blobs, close, proba
+from tests.support import S8, Y8, agree, blobs, close, proba
 
 
 class Score(ClassifierMixin, BaseEstimator):
@@ -99,7 +99,7 @@ def test_true_probabilities_are_recovered(method, classes):
 def test_an_affine_change_of_the_scores_changes_nothing(method, classes, scale):
     scores, y, _ = overconfident(classes, 500)
     changed = scale * (scores + (0 if (method, classes) == ("temperature", 2) else 50))
-    close(
+    agree(
         calibrated(changed, y, method).predict_proba(changed), calibrated(scores, y, method).predict_proba(scores), 1e-7
     )
 
@@ -110,7 +110,7 @@ def test_weights_repeat_rows(method, classes):
     scores, y, _ = overconfident(classes, 300)
     weights = np.arange(300) % 3 * (1 + y)
     repeated = calibrated(scores.repeat(weights, 0), y.repeat(weights), method)
-    close(calibrated(scores, y, method, weights).predict_proba(scores), repeated.predict_proba(scores), 1e-7)
+    agree(calibrated(scores, y, method, weights).predict_proba(scores), repeated.predict_proba(scores), 1e-7)
 
 
 def test_isotonic_is_the_least_squares_rising_curve():
@@ -125,6 +125,7 @@ def test_probabilities_of_exactly_zero_and_one_are_calibrated(method, classes):
     X, y = blobs(classes, 2, 200)
     model = bf.CalibratedClassifier(RandomForestClassifier(3, random_state=0), method=method).fit(X[::5], y[::5])
     assert np.isfinite(model.predict_log_proba(X)).all()
+    assert log_loss(y, model.predict_proba(X)) < 0.95 * np.log(classes)  # better than a guess
     assert log_loss(y, model.predict_proba(X)) < log_loss(y, model.estimator_.predict_proba(X)) / 1.5
 
 
@@ -133,6 +134,7 @@ def test_scores_that_trail_by_millions_do_not_flatten_the_rest():
     ours, theirs = (
         kind(bf.GaussianNB()).fit(X[::2], y[::2]) for kind in (bf.CalibratedClassifier, CalibratedClassifierCV)
     )
+    assert ours.score(X[1::2], y[1::2]) > 0.75
     assert log_loss(y[1::2], ours.predict_proba(X[1::2])) < log_loss(y[1::2], theirs.predict_proba(X[1::2]))
 
 
@@ -173,6 +175,7 @@ def test_one_extreme_score_barely_moves_the_others(method, classes, rows, outlie
     else:
         spoilt[0, y[0]] = -outlier
     clean, robust = (calibrated(each, y, method).predict_proba(scores) for each in (scores, spoilt))
+    assert clean.std(axis=0).min() > 0.1
     assert np.abs(robust - clean).mean() < 0.02
 
 
@@ -195,7 +198,7 @@ def test_a_probability_never_falls_as_its_score_rises(method, classes, data):
 def test_misleading_or_constant_scores_give_the_base_rates(classes, factor):
     scores, y, _ = overconfident(classes, 1000)
     scores = factor * scores
-    close(calibrated(scores, y, "sigmoid").predict_proba(scores), np.bincount(y) / 1000, 2e-3)
+    close(calibrated(scores, y, "sigmoid").predict_proba(scores), [np.bincount(y) / 1000] * 1000, 2e-3)
     tempered = calibrated(scores, y, "temperature")
     close(tempered.predict_proba(scores), 1 / classes, 1e-4)
     assert np.array_equal(tempered.predict(scores), scores[:, 0] > 0 if classes == 2 else scores.argmax(axis=1))
@@ -229,7 +232,7 @@ def test_small_weights_are_not_taken_for_fewer_rows(method):
     scores, y, _ = overconfident(2, 300)
     weights = np.arange(300) % 3 / 1.5  # the positive ones have a mean of 1
     small, plain = (calibrated(scores, y, method, each).predict_proba(scores) for each in (weights * 1e-9, weights))
-    close(small, plain, 1e-7)
+    agree(small, plain, 1e-7)
 
 
 def imbalanced(classes):

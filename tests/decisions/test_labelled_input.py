@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import bayesfast as bf
 from bayesfast import decision
-from tests.support import blobs, close
+from tests.support import agree, blobs, close
 
 X, Y = blobs(2, 2, 30)
 NAMES = np.array(["fraud", "ok"])[Y]
@@ -54,8 +54,8 @@ def test_every_form_of_a_loss_serves_a_single_call(loss):
 def test_a_frame_whose_actions_are_the_classes_in_another_order():
     rule = rule_of(pd.DataFrame([[1, 0], [0, 8]], index=[1, 0]))
     expected = rule_of([[0, 8], [1, 0]]).predict(X)
-    assert np.array_equal(rule.predict(X), expected)
-    assert np.array_equal(rule.predict(X, pd.DataFrame([[0, 8], [1, 0]])), expected)
+    agree(rule.predict(X), expected)
+    agree(rule.predict(X, pd.DataFrame([[0, 8], [1, 0]])), expected)
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame([[0, 1], [8, 0]]), pl.DataFrame(np.array([[0, 1], [8, 0]]))])
@@ -103,7 +103,8 @@ def test_costs_with_another_index_than_the_rows_are_refused():
     ],
 )
 def test_priors_meet_likelihoods_by_label(likelihoods):
-    close(decision.posterior(pd.Series({"well": 0.992, "ill": 0.008}), likelihoods), [0.2085, 0.7915], 1e-4)
+    expected = [[0.2085, 0.7915]] if hasattr(likelihoods, "columns") else [0.2085, 0.7915]
+    close(decision.posterior(pd.Series({"well": 0.992, "ill": 0.008}), likelihoods), expected, 1e-4)
     with pytest.raises(ValueError, match="name different classes"):
         decision.log_posterior({"sick": 0.008, "well": 0.992}, likelihoods)
 
@@ -116,7 +117,7 @@ def test_priors_of_numbered_classes_meet_an_array_by_number():
 @pytest.mark.parametrize("classes", [None, ["fraud", "ok"]])
 def test_probabilities_meet_a_loss_by_label(library, classes):
     proba, loss = library.DataFrame({"ok": [0.82], "fraud": [0.18]}), {"allow": {"fraud": 8}, "block": {"ok": 1}}
-    close(decision.conditional_risk(proba, loss, classes=classes), [1.44, 0.82])
+    close(decision.conditional_risk(proba, loss, classes=classes), [[1.44, 0.82]])
 
 
 def test_masked_costs_and_probabilities_are_refused():

@@ -50,6 +50,7 @@ def test_an_extra_action_keeps_the_type_of_the_classes():
         "review": dict.fromkeys(range(3), 0.3)
     }
     rule = bf.MinimumRiskClassifier(bf.GaussianNB(), loss).fit(X, y)
+    assert set(rule.predict(X)) == {0, 1, 2, "review"}
     assert rule.predict(X).tolist() == [
         int(row.argmax()) if row.max() > 0.7 else "review" for row in rule.predict_proba(X)
     ]

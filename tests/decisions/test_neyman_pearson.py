@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 import bayesfast as bf
-from tests.support import LDA, blobs, close
+from tests.support import LDA, agree, blobs, close
 
 GRID = norm.ppf((np.arange(100_000) + 0.5) / 100_000)[:, None]  # the negatives' distribution, by its quantiles
 
@@ -28,6 +28,10 @@ def test_the_limit_holds_as_often_as_promised_and_the_empirical_point_does_not()
 
 def test_tied_scores_keep_the_guarantee():
     assert broken_share(0.95, lambda X: np.round(2 * X)) <= 0.05
+    y = np.repeat([0, 1], [2000, 100])
+    X = np.round(2 * np.random.default_rng(0).normal(2 * y))[:, None]
+    rule = bf.NeymanPearsonClassifier(LDA(), 0.01).fit(X, y)
+    assert rule.predict(X[y == 1]).mean() > 0.1  # flagging nothing would keep the guarantee too
 
 
 @pytest.mark.parametrize("positive", ["no", "yes"])
@@ -39,8 +43,8 @@ def test_the_threshold_lies_just_above_the_order_statistic(positive):
     log_odds = np.diff(model.predict_log_proba(X))[:, 0] * (1 if positive == "yes" else -1)
     allowed = np.flatnonzero(binom.cdf(np.arange(1000), 1000, 0.05) <= 0.05)[-1]
     assert 1e-8 < rule.threshold_ - np.sort(log_odds[y != positive])[-allowed - 1] < 1e-4
-    assert np.array_equal(rule.predict(X) == positive, log_odds > rule.threshold_)
-    assert np.array_equal(rule.predict(X) == "yes", rule.decision_function(X) > 0)
+    agree(rule.predict(X) == positive, log_odds > rule.threshold_)
+    agree(rule.predict(X) == "yes", rule.decision_function(X) > 0)
 
 
 @pytest.mark.parametrize("positive", [0, 1])
@@ -56,7 +60,9 @@ def test_infinite_log_odds_keep_the_guarantee(positive, gap, least_tpr):
 @pytest.mark.parametrize("model", [bf.GaussianNB(), KNeighborsClassifier(100)], ids=str)
 def test_holding_out_negatives_does_not_bias_the_probabilities(model):
     X, y = blobs(2, 1, 3000)
-    close(bf.NeymanPearsonClassifier(model).fit(X, y).predict_proba(X).mean(axis=0), 0.5, 0.02)
+    proba = bf.NeymanPearsonClassifier(model).fit(X, y).predict_proba(X)
+    close(proba.mean(axis=0), 0.5, 0.02)
+    assert proba[y == 1, 1].mean() > 0.55
 
 
 def test_a_decision_function_is_enough():
@@ -69,7 +75,9 @@ def test_a_decision_function_is_enough():
 def test_too_few_negatives_are_refused_with_the_number_needed():
     X, y = blobs(2, 2, 299)
     frozen = FrozenEstimator(bf.GaussianNB().fit(X, y))
-    assert not bf.NeymanPearsonClassifier(frozen, 0.01).fit(X, y).predict(X[y == 0]).any()
+    rule = bf.NeymanPearsonClassifier(frozen, 0.01).fit(X, y)
+    assert rule.predict(X[y == 0]).tolist() == [0] * 299
+    assert rule.predict(X[y == 1]).any()
     with pytest.raises(ValueError, match="needs 299 held-out negatives, but there are 298"):
         bf.NeymanPearsonClassifier(frozen, 0.01).fit(X[1:], y[1:])
     with pytest.raises(ValueError, match=r"needs 299 held-out negatives \(598 in all"):

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import bayesfast as bf
 from bayesfast import decision
-from tests.support import ALL, blobs, close, counts
+from tests.support import ALL, agree, blobs, close, counts
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -17,7 +17,7 @@ def test_the_likelihood_ratio_does_not_depend_on_the_priors(name):
     model = getattr(bf, name)().fit(X, y == 1)
     expected = np.diff(model.with_priors([1, 1]).predict_log_proba(X))[:, 0]
     for each in (model, model.with_priors([1, 99]), model.with_priors([0, 1])):
-        close(decision.log_likelihood_ratio(each, X), expected)
+        agree(decision.log_likelihood_ratio(each, X), expected)
 
 
 @pytest.mark.parametrize(("gap", "share"), [(2, 0.9), (0.1, 0.3), (0.5, 0.0)])

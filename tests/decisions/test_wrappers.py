@@ -20,7 +20,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bayesfast as bf
-from tests.support import blobs, close
+from tests.support import agree, blobs, close
 
 LOSS = [[0, 3], [1, 0]]
 WRAPPERS = {
@@ -47,9 +47,7 @@ def test_estimator_checks(estimator, check):
 @every_wrapper
 def test_a_pipeline_gives_what_the_kernel_gives(wrap):
     X, y = blobs(2, 3, 100)
-    assert np.array_equal(
-        wrap(make_pipeline(bf.GaussianNB())).fit(X, y).predict(X), wrap(bf.GaussianNB()).fit(X, y).predict(X)
-    )
+    agree(wrap(make_pipeline(bf.GaussianNB())).fit(X, y).predict(X), wrap(bf.GaussianNB()).fit(X, y).predict(X))
 
 
 @every_wrapper
@@ -68,7 +66,7 @@ def test_other_classifiers_and_frames_are_taken(wrap, model, holder):
 def test_sparse_rows_and_strings_are_taken(wrap):
     rng, y = np.random.default_rng(0), np.arange(200) % 2
     X = rng.poisson([[1, 2, 1], [2, 1, 1]], (100, 2, 3)).reshape(200, 3)
-    assert np.array_equal(
+    agree(
         wrap(bf.MultinomialNB()).fit(sp.coo_array(X), y).predict(sp.csc_array(X)),
         wrap(bf.MultinomialNB()).fit(X, y).predict(X),
     )
@@ -82,7 +80,7 @@ def test_sparse_rows_and_strings_are_taken(wrap):
         [list(text) for text in texts],
         clone(chain).fit(texts, y).encode(texts),
     ):
-        assert np.array_equal(wrap(chain).fit(held, y).predict(held), expected)
+        agree(wrap(chain).fit(held, y).predict(held), expected)
 
 
 @every_wrapper
@@ -93,7 +91,7 @@ def test_wrappers_clone_pickle_and_search(wrap):
         rule.predict(X)
     (smoothing,) = (name for name in rule.get_params() if name.endswith("var_smoothing"))
     best = GridSearchCV(rule, {smoothing: [1e-9, 1e-3]}, cv=2).fit(X, y).best_estimator_
-    assert np.array_equal(pickle.loads(pickle.dumps(best)).predict_proba(X), best.predict_proba(X))
+    agree(pickle.loads(pickle.dumps(best)).predict_proba(X), best.predict_proba(X), 0)
     assert best.n_features_in_ == 3
     assert not hasattr(rule.estimator, "classes_")
 
@@ -114,7 +112,7 @@ def test_a_rule_follows_its_frozen_model_and_assigned_attributes():
     rule = bf.MinimumRiskClassifier(FrozenEstimator(model), LOSS).fit(X, y)
     model.partial_fit(X, y)
     rule.loss_ = [[0, 1], [1, 0]]
-    close(rule.risk(X), model.predict_proba(X)[:, ::-1])
+    agree(rule.risk(X), model.predict_proba(X)[:, ::-1])
 
 
 def test_weights_reach_the_last_step_of_a_pipeline():

@@ -1,6 +1,7 @@
 """A frame is read the same at every size, whatever its library, its dtypes and its columns' names."""
 
 import datetime
+import re
 
 import dask.dataframe
 import narwhals as nw
@@ -18,7 +19,7 @@ import bayesfast as bf
 from bayesfast._input import numeric_frames, tables
 from bayesfast.diagnostics import gaussian_report
 from tests.input.containers import INTEGERS, ArrowStream, arrow_backed, categorical, dictionaries, frames_of, sparse
-from tests.support import ALL, close, counts
+from tests.support import ALL, agree, close, counts
 
 each = pytest.mark.parametrize
 Y4 = [0, 0, 1, 1]
@@ -67,7 +68,10 @@ def outcome(job):
     try:
         result = job()
     except ValueError as error:
+        if not re.search("[Cc]olumn '|Complex data", str(error)):
+            raise  # only a refusal of the frame's content is an outcome
         return str(error)
+    assert result.size
     return result.dtype, result.round(5).tolist()
 
 
@@ -81,6 +85,9 @@ def assert_read_alike_by_every_route(frame):
         return [*scored, outcome(lambda: bf.GaussianNB().fit(frame, Y4).theta_)]
 
     quick = outcomes()
+    if not isinstance(quick[0], str):
+        numbers = pd.DataFrame({name: [float(value) for value in frame[name]] for name in names})
+        close(quick[0][1], models[0].predict_proba(numbers), 2e-5)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tables, "_QUICK_FRAME", 0)
         assert outcomes() == quick
@@ -93,6 +100,9 @@ def assert_read_alike_by_every_route(frame):
 @each(("library", "columns"), [(pd, PANDAS_COLUMNS), (pl, POLARS_COLUMNS)], ids=["pandas", "polars"])
 def test_each_dtype_is_read_alike_by_every_route(library, columns):
     companions = [library.Series(np.array(WHOLE, dtype)) for dtype in ("?", "i8", "f4")]
+    for other in companions:
+        frame = library.DataFrame({"a": other})
+        close(bf.GaussianNB().fit(frame, Y4).theta_, [[0.5], [1]])
     for column in columns:
         assert_read_alike_by_every_route(library.DataFrame({"a": column}))
         for other in companions:
@@ -113,6 +123,7 @@ def test_the_drop_ins_read_every_frame_and_refuse_its_nulls(name, n_rows):
     model = bf.GaussianNB().fit(pd.DataFrame(X[:4], columns=["a", "b"]), Y4)
     a, b = X[:n_rows].T
     expected = bf.GaussianNB().fit(X[:4], Y4).predict_proba(X[:n_rows])
+    assert expected[0, 0] > 0.9
     for frame in frames_of(a=INTEGERS[name](a.tolist()), b=b):
         close(model.predict_proba(frame), expected)
     for frame in frames_of(a=INTEGERS[name]([*a.tolist(), None]), b=np.append(b, 0)):
@@ -144,7 +155,7 @@ def test_every_tabular_object_keeps_its_column_names(form):
         with pytest.raises(ValueError, match="same order"):
             model.predict(form(reordered))
     model = bf.NaiveBayes().fit(form(table), y)
-    close(model.predict_proba(form(reordered)), model.predict_proba(table))
+    agree(model.predict_proba(form(reordered)), model.predict_proba(table))
     assert str(gaussian_report(form(table), y)) == str(gaussian_report(table.to_pandas(), y))
 
 
@@ -171,7 +182,7 @@ def test_sparse_columns_equal_dense_ones(dtype):
     stored = dense.astype(pd.SparseDtype(dtype, np.zeros(1, dtype).item()))
     for frame in (stored, stored.assign(a=dense.a), dense.astype(pd.SparseDtype(dtype, np.ones(1, dtype).item()))):
         for kind in (bf.MultinomialNB, bf.GaussianNB, bf.NaiveBayes):
-            close(kind().fit(frame, y).predict_proba(frame), kind().fit(dense, y).predict_proba(dense))
+            agree(kind().fit(frame, y).predict_proba(frame), kind().fit(dense, y).predict_proba(dense))
     assert scipy.sparse.issparse(bf.MultinomialNB().fit(stored, y).explain(stored).contributions)
 
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 import bayesfast as bf
 from bayesfast.decision import estimate_priors
-from tests.support import ALL, close
+from tests.support import ALL, agree, close
 
 each = pytest.mark.parametrize
 RNG = np.random.default_rng(0)
@@ -40,10 +40,10 @@ def test_counted_priors_are_read_by_label_and_keep_their_labels(name, priors, tm
     bf.save(model, tmp_path / "model")
     loaded = bf.load(tmp_path / "model")
     for same in (model, clone(model).fit(rows, Y), loaded, clone(loaded).fit(rows, Y)):
-        close(same.predict_proba(rows), expected.predict_proba(rows))
-    close(loaded.merge(model).predict_proba(rows), expected.merge(expected).predict_proba(rows))
+        agree(same.predict_proba(rows), expected.predict_proba(rows))
+    agree(loaded.merge(model).predict_proba(rows), expected.merge(expected).predict_proba(rows))
     plain = kind().fit(rows, Y)
-    close(plain.with_priors(priors).predict_proba(rows), plain.with_priors(SHARES).predict_proba(rows))
+    agree(plain.with_priors(priors).predict_proba(rows), plain.with_priors(SHARES).predict_proba(rows))
 
 
 @given(st.sampled_from([[0, 1, 2], [1, 2, 3], [False, True], [0, 1], ["x", "y"]]).flatmap(st.permutations))
@@ -81,7 +81,7 @@ def test_a_series_without_labels_is_positional(tmp_path):
     ],
 )
 def test_priors_with_other_labels_are_refused(priors):
-    with pytest.raises(ValueError, match="Give"):
+    with pytest.raises(ValueError, match="labels of priors name|occurs twice in priors|priors is a frame"):
         bf.GaussianNB(priors=priors).fit(X, Y)
 
 
@@ -136,7 +136,7 @@ def test_frames_of_parameters_are_read_by_label():
         for given_priors in (priors, SHARES):
             model = kind.from_parameters(means, labelled, given_priors)
             assert model.classes_.tolist() == list("abc")
-            close(model.predict_proba(X), expected)
+            agree(model.predict_proba(X), expected)
         with pytest.raises(ValueError, match="same order"):
             model.predict(X[["v", "u"]])
         with pytest.raises(ValueError, match="rows of means"):
@@ -157,7 +157,7 @@ def test_frames_of_transitions_are_read_by_label():
         pd.DataFrame(initial[:, ::-1], columns=list("TH")), frames, [1, 1], "HT"
     )
     plain = bf.MarkovClassifier.from_parameters(initial, transitions, [1, 1], "HT")
-    close(labelled.predict_proba(["HHT", "TTH"]), plain.predict_proba(["HHT", "TTH"]))
+    agree(labelled.predict_proba(["HHT", "TTH"]), plain.predict_proba(["HHT", "TTH"]))
 
 
 @each(("kind", "name"), [(bf.MultinomialNB, "alpha"), (bf.BernoulliNB, "alpha"), (bf.CategoricalNB, "min_categories")])
@@ -166,7 +166,7 @@ def test_a_value_for_each_column_is_read_by_name(kind, name, tmp_path):
     model = kind(**{name: pd.Series({"v": 90, "u": 20})})
     bf.save(model, tmp_path / "model")
     for same in (model, bf.load(tmp_path / "model")):
-        close(same.fit(X, Y).predict_proba(X), expected)
+        agree(same.fit(X, Y).predict_proba(X), expected)
     with pytest.raises(ValueError, match="the columns are"):
         model.fit(X.rename(columns={"v": "w"}), Y)
     with pytest.raises(ValueError, match="names or positions"):

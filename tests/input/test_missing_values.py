@@ -12,7 +12,7 @@ import bayesfast as bf
 from bayesfast._input.frames import Frame
 from bayesfast.diagnostics import gaussian_report
 from tests.input.containers import INTEGERS, NUMBERS, STRINGS, frames_of
-from tests.support import close
+from tests.support import agree, close
 
 each = pytest.mark.parametrize
 X4 = np.arange(4.0)[:, None]
@@ -61,7 +61,7 @@ def test_a_null_rounds_no_identifier_in_a_table_of_several_blocks(name):
 def test_a_column_of_nothing_but_nulls_is_skipped(column):
     alone = bf.NaiveBayes().fit({"x": X4[:, 0]}, Y4).predict_proba({"x": X4[:, 0]})
     X = {"c": column, "x": X4[:, 0]}
-    close(bf.NaiveBayes().fit(X, Y4).predict_proba(X), alone)
+    agree(bf.NaiveBayes().fit(X, Y4).predict_proba(X), alone)
     with pytest.raises(ValueError, match="missing label.*row 0"):
         bf.GaussianNB().fit(X4, column)
 
@@ -73,7 +73,7 @@ def test_masked_cells_are_skipped_in_arrays_rows_and_records():
     expected = bf.NaiveBayes().fit(holes, y).predict_proba(holes)
     structured = np.ma.array(values.data.view("i8,i8")[:, 0], mask=values.mask.view("?,?")[:, 0])
     for X in (values, list(values), [list(row) for row in values], [{"a": a, "b": b} for a, b in values], structured):
-        close(bf.NaiveBayes().fit(X, y).predict_proba(X), expected)
+        agree(bf.NaiveBayes().fit(X, y).predict_proba(X), expected)
 
 
 @each("layout", [pa.string(), pa.string_view()])
@@ -170,7 +170,7 @@ def test_masks_in_matrices_of_scores_and_labels_are_refused():
             metric(truth, np.ma.array(truth, mask=mask))
         with pytest.raises(ValueError, match="missing"):
             metric(np.ma.array(truth, mask=mask), truth)
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="NaN in row 1"):
         bf.metrics.roc_auc_score([0, 1, 2], np.ma.array(truth, mask=mask), multi_class="ovr")
 
 
@@ -189,7 +189,7 @@ def test_a_missing_document_or_sequence_is_refused(kind, name):
     texts = ["aa bb", "aa aa", "cc bb", "cc cc"]
     model = kind().fit(texts, Y4)
     for X in [STRINGS[name](texts), *frames_of(text=STRINGS[name](texts))]:
-        close(kind().fit(X, Y4).predict_proba(X), model.predict_proba(texts))
+        agree(kind().fit(X, Y4).predict_proba(X), model.predict_proba(texts))
     holed = STRINGS[name]([*texts[:2], None, texts[3]])
     for X in [holed, *frames_of(text=holed)]:
         with pytest.raises(ValueError, match="Row 2 .*null"):

@@ -50,7 +50,8 @@ def check_probabilities(make_scorer, batch, rows, n_classes):
     with suppress(*REFUSALS):
         out = np.full((rows, n_classes), np.nan)
         make_scorer().score(batch, Rule("proba", n_classes), out, 0)
-        close(out.sum(axis=1), 1)
+        if rows:
+            close(out.sum(axis=1), 1)
 
 
 @settings(max_examples=200)

@@ -50,7 +50,7 @@ def test_nan_scores_are_refused():
         metrics.roc_curve,
         metrics.precision_recall_curve,
     ):
-        with pytest.raises(ValueError):
+        with pytest.raises(ValueError, match="NaN in row 1"):
             f([0, 1, 1], [0.1, np.nan, 0.3])
 
 
@@ -74,7 +74,7 @@ def test_curves_have_their_end_points():
 
 
 def test_negative_weights_are_refused():
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="-1.0 in row 0"):
         metrics.roc_auc_score([1, 0, 1], [1, 2, 3], sample_weight=[-1, 1, 2])
 
 
@@ -83,7 +83,7 @@ def test_positive_labels_follow_the_conventions():
     for labels in (y + 1, 2 * y - 1, y == 1, np.array(["no", "yes"], object)[y]):
         close(metrics.roc_auc_score(labels, S8), auc_exact(y, S8))
     close(metrics.average_precision_score(y + 1, S8), ap_exact(1 - y, S8))
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="pos_label is not specified"):
         metrics.roc_curve(y + 1, S8)
 
 

@@ -75,12 +75,20 @@ def test_an_unfitted_model_or_a_wrong_width_is_refused(kind):
 
 @every_model
 @pytest.mark.parametrize(
-    "priors", [[0.5, 0.5], [np.nan, 0.5, 0.5], [-1, 1, 1], [0, 0, 0], {0: 0.5, 9: 0.5}, [[0.2, 0.3, 0.5]]]
+    ("priors", "message"),
+    [
+        ([0.5, 0.5], "Number of priors must match"),
+        ([np.nan, 0.5, 0.5], "class 0 has nan"),
+        ([-1, 1, 1], "class 0 has -1"),
+        ([0, 0, 0], "priors are all 0|sum of the priors"),
+        ({0: 0.5, 9: 0.5}, "labels of priors name"),
+        ([[0.2, 0.3, 0.5]], "Number of priors must match"),
+    ],
 )
-def test_bad_priors_are_refused(kind, priors):
-    with pytest.raises(ValueError, match="riors"):
+def test_bad_priors_are_refused(kind, priors, message):
+    with pytest.raises(ValueError, match=message):
         kind(**{"priors" if "priors" in kind().get_params() else "class_prior": priors}).fit(X, Y)
-    with pytest.raises(ValueError, match="riors"):
+    with pytest.raises(ValueError, match=message):
         kind().fit(X, Y).with_priors(priors)
 
 

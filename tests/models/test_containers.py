@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import bayesfast as bf
-from tests.support import ALL, close, counts, proba
+from tests.support import ALL, agree, close, counts, proba
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -28,7 +28,7 @@ def test_memory_layouts_agree(name, tmp_path):
         X.astype(np.uint8),
         unaligned,
     ):
-        close(proba(getattr(bf, name)(), V, y), want)
+        agree(proba(getattr(bf, name)(), V, y), want)
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -36,11 +36,11 @@ def test_nullable_frames_equal_arrays(name):
     X, y = counts()
     df = pd.DataFrame(X, columns=list("abc")).astype({"a": "Int64", "b": "Float64"})
     m = getattr(bf, name)().fit(df, pd.Series(y == 1, dtype="boolean"))
-    close(m.predict_proba(df), proba(getattr(bf, name)(), X, y == 1))
-    with pytest.raises(ValueError):
+    agree(m.predict_proba(df), proba(getattr(bf, name)(), X, y == 1))
+    with pytest.raises(ValueError, match="same order"):
         m.predict(df[list("cba")])
     df.loc[3, "a"] = pd.NA
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="NaN in row 3, column 'a'"):
         m.predict(df)
 
 
@@ -50,9 +50,9 @@ def test_nan_and_infinity_are_refused(name):
     m = getattr(bf, name)().fit(X, y)
     for bad in (np.nan, np.inf):
         X[-1, -1] = bad
-        with pytest.raises(ValueError):
+        with pytest.raises(ValueError, match="(NaN|infinity) in row 59, column 2"):
             m.predict(X)
-        with pytest.raises(ValueError):
+        with pytest.raises(ValueError, match="(NaN|infinity) in row 59, column 2"):
             getattr(bf, name)().fit(X, y)
 
 
@@ -81,7 +81,9 @@ def test_frames_of_any_size_are_checked_alike(library, rows):
     columns, y = dict(zip("abc", X.T, strict=True)), (X[:, 0] > 0).astype(int)
     frame = library.DataFrame(columns)
     model = bf.GaussianNB().fit(frame, y)
-    close(model.predict_proba(frame[:rows]), bf.GaussianNB().fit(X, y).predict_proba(X[:rows]))
+    expected = bf.GaussianNB().fit(X, y).predict_proba(X)
+    assert (expected.argmax(axis=1) == y).mean() > 0.9
+    close(model.predict_proba(frame[:rows]), expected[:rows])
     with pytest.raises(ValueError, match="same order"):
         model.predict(frame[["b", "a", "c"]][:rows])
     with pytest.raises(ValueError, match="NaN in row 0, column 'b'"):

@@ -6,7 +6,7 @@ from sklearn.datasets import load_breast_cancer
 
 import bayesfast as bf
 from tests.exact import gauss_exact
-from tests.support import ALL, LDA, QDA, SOLVERS, big_float32, blobs, close, proba, with_col
+from tests.support import ALL, LDA, QDA, SOLVERS, agree, big_float32, blobs, close, proba, with_col
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -56,19 +56,19 @@ def test_lda_shrinks_toward_the_mean_variance(solver):
 
 @pytest.mark.parametrize("name", ALL[5:])
 def test_priors_of_the_wrong_length_are_refused(name):
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="Number of priors must match"):
         getattr(bf, name)(priors=[1.0]).fit(*blobs())
 
 
 def test_qda_fits_columns_of_very_different_units():
     X, y = load_breast_cancer(return_X_y=True)
-    close(proba(QDA(), X, y), proba(QDA(tol=1e-12), X / X.std(0), y), 1e-6)
+    agree(proba(QDA(), X, y), proba(QDA(tol=1e-12), X / X.std(0), y), 1e-6)
 
 
 @pytest.mark.parametrize("scale", [1, 1e15], ids=["plain", "huge"])
 def test_qda_refuses_a_singular_class_in_any_unit(scale):
     X, y = blobs()
-    with pytest.raises(np.linalg.LinAlgError):
+    with pytest.raises(np.linalg.LinAlgError, match="class 0 is not full rank"):
         QDA().fit(with_col(X, X.sum(1)) * scale, y)
 
 
@@ -79,7 +79,7 @@ def test_regularised_qda_takes_more_columns_than_rows():
 
 
 def test_qda_refuses_negative_priors():
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="class 0 has -0.5"):
         QDA(priors=[-0.5, 1.5]).fit(*blobs())
 
 
@@ -91,7 +91,7 @@ def test_qda_is_exact_when_ill_conditioned():
 
 def test_qda_solvers_agree_under_regularisation():
     X, y = blobs()
-    close(proba(QDA(solver="eigen", reg_param=0.5), X, y), proba(QDA(reg_param=0.5), X, y))
+    agree(proba(QDA(solver="eigen", reg_param=0.5), X, y), proba(QDA(reg_param=0.5), X, y))
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -116,7 +116,7 @@ def test_new_priors_before_or_after_a_batch_give_one_model(solver, first_priors)
     X, model, priors = X * (1 + y[:, None]), LDA(solver, priors=first_priors, store_covariance=True), [0.1, 0.2, 0.7]
     streamed = model.fit(X[:31], y[:31]).with_priors(priors).partial_fit(X[31:], y[31:])
     expected = model.fit(X, y).with_priors(priors)
-    close(streamed.predict_proba(X), expected.predict_proba(X))
+    agree(streamed.predict_proba(X), expected.predict_proba(X))
     close(streamed.covariance_, expected.covariance_)
 
 
@@ -127,4 +127,4 @@ def test_explained_variance_ratios_are_shares(options, seed):
     X = (rng.normal(size=(21, 9)) + 2 * rng.normal(size=(21, 1))) * (1 + 3 * y[:, None])
     ratios = LDA("eigen", **options).fit(X, y).explained_variance_ratio_
     assert ratios.min() >= 0
-    assert ratios.sum() <= 1 + 1e-12
+    assert 0 < ratios.sum() <= 1 + 1e-12

@@ -9,7 +9,7 @@ from tests.support import big_float32, blobs, close, peak_mb, proba, with_col
 
 
 def test_constant_data_gives_the_prior():
-    close(proba(bf.GaussianNB(), [[3.0, 7.0]] * 4, [0, 1, 1, 1]), [0.25, 0.75])
+    close(proba(bf.GaussianNB(), [[3.0, 7.0]] * 4, [0, 1, 1, 1]), [[0.25, 0.75]] * 4)
 
 
 def test_scaling_all_columns_changes_no_posterior():
@@ -59,7 +59,7 @@ def test_priors_may_miss_one_by_rounding_only():
     X, y = blobs(3)
     assert 0.7 + 0.2 + 0.1 != 1
     close(proba(bf.GaussianNB(priors=[0.7, 0.2, 0.1]), X, y), gauss_exact(X, y, X, "nb", [0.7, 0.2, 0.1]))
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="sum of the priors should be 1"):
         bf.GaussianNB(priors=[0.7, 0.2, 0.2]).fit(X, y)
 
 
@@ -79,7 +79,7 @@ def test_a_refused_batch_changes_nothing():
     X, y = blobs()
     m = bf.GaussianNB().partial_fit(X, y, classes=[0, 1])
     before = m.var_.copy()
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="do not exist in the initial classes"):
         m.partial_fit([[0, 0], [1e5, 0]], [0, 9])
     close(m.var_, before, 0)
 
@@ -87,7 +87,7 @@ def test_a_refused_batch_changes_nothing():
 def test_far_away_the_wider_class_wins():
     m = bf.GaussianNB().fit(np.float32([[-1], [1], [-5], [5]]), [0, 0, 1, 1])
     p = m.predict_proba(np.float32([[1e30]]))
-    close(p, [0, 1])
+    close(p, [[0, 1]])
 
 
 def test_fit_makes_no_copy_of_x():

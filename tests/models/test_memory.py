@@ -24,11 +24,13 @@ def test_fitting_and_scoring_make_no_copy_of_x(name, holder):
     model = getattr(bf, name)()
     with bf.threads(1):
         assert peak_mb(lambda: model.fit(X, y)) < 4  # X takes 16 or 32 MB
-        assert peak_mb(lambda: model.predict(X)) < 0.8 + 1
-        assert peak_mb(lambda: model.predict_proba(X)) < 16 + 1
+        # The lower bounds are the outputs, and show that the measurement sees them.
+        assert 0.8 <= peak_mb(lambda: model.predict(X)) < 0.8 + 1
+        assert 8 <= peak_mb(lambda: model.predict_proba(X)) < 16 + 1
 
 
 def test_object_labels_need_no_array_of_positions():
     X = np.random.default_rng(0).random((1_000_000, 1))
     model = bf.NearestCentroid().fit(X[:10], np.array(["a", "b"] * 5, object))
     assert peak_mb(lambda: model.predict(X)) < 8 + 3
+    assert model.predict(X).shape == (len(X),)

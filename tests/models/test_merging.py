@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.covariance import OAS
 
 import bayesfast as bf
-from tests.support import ALL, LDA, QDA, blobs, close, counts
+from tests.support import ALL, LDA, QDA, agree, blobs, close, counts
 
 MERGEABLE = [getattr(bf, name)() for name in ALL] + [
     LDA("eigen", 0.2),
@@ -28,7 +28,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:self.within_class_std_dev_")
 def same_model(first, second, X, atol=1e-9):
     assert np.array_equal(first.classes_, second.classes_)
     if hasattr(first, "predict_proba"):
-        close(first.predict_proba(X), second.predict_proba(X), atol)
+        agree(first.predict_proba(X), second.predict_proba(X), atol)
     else:
         close(first.centroids_, second.centroids_)
 
@@ -97,13 +97,13 @@ def test_row_by_row_at_a_large_offset_equals_one_fit_without_it(model):
     streamed = clone(model)
     for row in range(36):
         streamed.partial_fit(X[row : row + 1] + 1e9, y[row : row + 1], classes=[0, 1, 2])
-    close(streamed.predict_proba(X + 1e9), clone(model).fit(X, y).predict_proba(X), 1e-6)
+    agree(streamed.predict_proba(X + 1e9), clone(model).fit(X, y).predict_proba(X), 1e-6)
 
 
 @pytest.mark.parametrize("model", GAUSSIAN[1:-1], ids=str)
 def test_the_units_of_columns_do_not_matter(model):
     (X, y), units = blobs(3, 3), [1e-12, 1, 1e15]
-    close(clone(model).fit(X * units, y).predict_proba(X * units), clone(model).fit(X, y).predict_proba(X))
+    agree(clone(model).fit(X * units, y).predict_proba(X * units), clone(model).fit(X, y).predict_proba(X))
 
 
 def test_too_few_rows_so_far_is_an_error_only_when_scoring():

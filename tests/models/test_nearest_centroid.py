@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 import bayesfast as bf
-from tests.support import big_float32, blobs, close, counts, peak_mb, proba
+from tests.support import agree, big_float32, blobs, close, counts, peak_mb, proba
 
 
 def test_labels_agree_with_probabilities():
@@ -49,17 +49,18 @@ def test_float32_data_is_summed_in_float64():
 
 def test_sparse_rows_give_the_dense_probabilities():
     X, y = counts()
-    close(proba(bf.NearestCentroid(), sp.csr_array(X), y), proba(bf.NearestCentroid(), X, y))
+    agree(proba(bf.NearestCentroid(), sp.csr_array(X), y), proba(bf.NearestCentroid(), X, y))
 
 
 def test_midway_the_posterior_is_the_prior():
-    close(proba(bf.NearestCentroid(priors=[0.2, 0.8]), [[-3], [-1], [1], [3]], [0, 0, 1, 1], [[0]]), [0.2, 0.8])
+    close(proba(bf.NearestCentroid(priors=[0.2, 0.8]), [[-3], [-1], [1], [3]], [0, 0, 1, 1], [[0]]), [[0.2, 0.8]])
 
 
 def test_every_point_on_the_bisector_goes_to_the_first_class():
     model = bf.NearestCentroid().fit([[-1.5, -1], [-0.5, -1], [1, 0.25], [1, 1.75]], [0, 0, 1, 1])
     steps = np.arange(-50, 50)
-    assert not model.predict(np.c_[steps, -steps]).any()
+    assert model.predict(np.c_[steps, -steps]).tolist() == [0] * 100
+    assert model.predict(np.c_[steps + 1e-6, -steps]).tolist() == [1] * 100
 
 
 @pytest.mark.parametrize("options", [{}, {"shrink_threshold": 0.5}])
@@ -72,4 +73,4 @@ def test_weights_that_sum_to_one_are_not_taken_for_one_row(options):
     for rows in (slice(25), slice(25, 60)):
         streamed.partial_fit(X[rows], y[rows], [0, 1, 2], shares[rows])
     for model in (bf.NearestCentroid(**options).fit(X, y, shares), streamed):
-        close(model.predict_proba(X), expected)
+        agree(model.predict_proba(X), expected)

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import bayesfast as bf
-from tests.support import ALL, LDA, QDA, blobs, close, counts
+from tests.support import ALL, LDA, QDA, agree, blobs, close, counts
 
 MEANS, SHARED = np.array([[0.0, 1.0], [2.0, -1.0]]), np.array([[2.0, 0.5], [0.5, 1.0]])
 KNOWN = [
@@ -70,7 +70,7 @@ def test_new_priors_multiply_the_posterior(model):
 def test_new_priors_last_through_more_batches(name):
     X, y = counts()
     streamed = getattr(bf, name)().fit(X[:30], y[:30]).with_priors([1, 7, 2]).partial_fit(X[30:], y[30:])
-    close(streamed.predict_proba(X), getattr(bf, name)().fit(X, y).with_priors([1, 7, 2]).predict_proba(X))
+    agree(streamed.predict_proba(X), getattr(bf, name)().fit(X, y).with_priors([1, 7, 2]).predict_proba(X))
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_assigned_attributes_take_effect_and_edits_in_place_raise(model, names):
         setattr(target, name, getattr(source, name))
         with pytest.raises(ValueError, match="read-only"):
             getattr(target, name)[0] = 0
-    close(target.predict_proba(X), source.predict_proba(X))
+    agree(target.predict_proba(X), source.predict_proba(X))
 
 
 def test_a_model_can_be_put_together_from_attributes():
@@ -107,7 +107,7 @@ def test_a_model_can_be_put_together_from_attributes():
     with pytest.raises(NotFittedError, match="class_prior_"):
         built.predict(X)
     built.class_prior_ = source.class_prior_
-    close(built.predict_proba(X), source.predict_proba(X))
+    agree(built.predict_proba(X), source.predict_proba(X))
 
 
 def test_an_assigned_array_is_the_models_own_copy():
@@ -115,4 +115,4 @@ def test_an_assigned_array_is_the_models_own_copy():
     model, priors = bf.GaussianNB().fit(X, y), np.array([0.9, 0.1])
     model.class_prior_ = priors
     priors[:] = 0.5
-    close(model.predict_proba(X), bf.GaussianNB(priors=[0.9, 0.1]).fit(X, y).predict_proba(X))
+    agree(model.predict_proba(X), bf.GaussianNB(priors=[0.9, 0.1]).fit(X, y).predict_proba(X))

@@ -18,7 +18,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bayesfast as bf
-from tests.support import ALL, LDA, QDA, blobs, close, counts
+from tests.support import ALL, LDA, QDA, agree, blobs, close, counts
 
 every_model = pytest.mark.parametrize("kind", [getattr(bf, name) for name in ALL])
 
@@ -46,8 +46,8 @@ def test_copies_give_the_same_bits_and_go_on_learning(kind):
     X, y = counts()
     model = kind().fit(X, y)
     for twin in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model), copy.copy(model)):
-        assert np.array_equal(twin.predict_proba(X), model.predict_proba(X))
-        close(
+        agree(twin.predict_proba(X), model.predict_proba(X), 0)
+        agree(
             twin.partial_fit(X[:9], y[:9]).predict_proba(X),
             kind().fit(np.r_[X, X[:9]], np.r_[y, y[:9]]).predict_proba(X),
         )
@@ -78,7 +78,7 @@ def test_weights_are_routed(kind):
             cv=[(np.arange(40), np.arange(40, 60))],
             return_estimator=True,
         )
-    close(folds["estimator"][0].predict_proba(X), kind().fit(X[:40], y[:40], weights[:40]).predict_proba(X))
+    agree(folds["estimator"][0].predict_proba(X), kind().fit(X[:40], y[:40], weights[:40]).predict_proba(X))
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
@@ -97,7 +97,7 @@ def test_frames_of_mixed_dtypes_equal_arrays(kind, rows, library):
     frame = library({"a": X[:, 0], "b": X[:, 1].astype(np.int16), "c": X[:, 2].astype(np.float32)})
     model = kind().fit(frame, y)
     assert model.feature_names_in_.tolist() == ["a", "b", "c"]
-    close(model.predict_proba(frame), kind().fit(X, y).predict_proba(X))
+    agree(model.predict_proba(frame), kind().fit(X, y).predict_proba(X))
     with pytest.warns(UserWarning, match="does not have valid feature names"):
         model.predict(X)
 

@@ -15,18 +15,19 @@ import pytest
 import bayesfast as bf
 from bayesfast._threads import map_all
 from tests.files.models import fitted_models
-from tests.support import ALL, counts
+from tests.support import ALL, agree, counts
 
 
 @pytest.mark.parametrize("name", ALL)
 def test_results_are_the_same_bits_for_every_thread_count(name):
     X, y = counts(600_000)
-    X = X + np.random.default_rng(0).random(X.shape)
+    X = X + np.random.default_rng(0).random(X.shape) * (X > 0)  # zeros stay, or BernoulliNB would see one row
     results = []
     for n in (1, 2, 5):
         with bf.threads(n):
             results.append(getattr(bf, name)().fit(X, y).predict_log_proba(X))
-    assert all(np.array_equal(result, results[0]) for result in results)
+    for result in results[1:]:
+        agree(result, results[0], 0)
 
 
 def test_work_is_shared_with_the_pool():
@@ -42,6 +43,7 @@ def test_a_reader_during_partial_fit_sees_a_whole_model():
     whole = {twin.predict_proba(X).tobytes()} | {
         twin.partial_fit(X[rows], y[rows]).predict_proba(X).tobytes() for rows in batches
     }
+    assert len(whole) == 1 + len(batches)
     with ThreadPoolExecutor(2) as pool:
         readers = [pool.submit(lambda: {model.predict_proba(X).tobytes() for _ in range(1000)}) for _ in range(2)]
         for rows in batches:
@@ -78,6 +80,7 @@ def test_many_callers_share_one_model(name):
     batches = [X[:1], X[:7], X * 400]
     with bf.threads(1):
         expected = [model.predict_proba(batch) for batch in batches]
+    assert np.ptp(expected[-1], axis=0).all()
     with ThreadPoolExecutor(8) as pool:
         assert all(pool.map(lambda i: np.array_equal(model.predict_proba(batches[i % 3]), expected[i % 3]), range(60)))
 
@@ -107,7 +110,8 @@ def test_busy_callers_get_no_helpers():
     assert len(workers) == 2
 
 
-def test_joblib_workers_share_the_cores():
+def test_joblib_workers_share_the_cores(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)  # joblib would pass it on in place of each worker's share
     limits = joblib.Parallel(2)(joblib.delayed(bf.get_num_threads)() for _ in range(2))
     assert max(limits) <= max(joblib.cpu_count() // 2, 1)
 

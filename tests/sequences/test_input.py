@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesfast import MarkovClassifier
-from tests.support import close, peak_mb
+from tests.support import agree, peak_mb
 
 PADDING = ["padding"] * 3
 TEXT_FORMS = {
@@ -48,7 +48,7 @@ def check_form(X, form):
     y = np.arange(len(X)) % 2
     expected, model = MarkovClassifier(2).fit(X, y), MarkovClassifier(2).fit(form(X), y)
     assert model.alphabet_.tolist() == expected.alphabet_.tolist()
-    close(model.predict_joint_log_proba(form(X)), expected.predict_joint_log_proba(X))
+    agree(model.predict_joint_log_proba(form(X)), expected.predict_joint_log_proba(X))
 
 
 @pytest.mark.parametrize("form", TEXT_FORMS.values(), ids=TEXT_FORMS)
@@ -78,7 +78,7 @@ def test_arrow_strings_never_become_python_objects(form):
     X = ["ACGTTGCA" * 10 + "A" * (i % 5) for i in range(100_000)]
     model, column = MarkovClassifier().fit(X[:2], [0, 1]), form(X)
     assert peak_mb(lambda: model.predict(column)) < 3
-    assert np.array_equal(model.predict_proba(column), model.predict_proba(X))
+    agree(model.predict_proba(column), model.predict_proba(X), 0)
 
 
 def test_encoded_sequences_are_selected_like_an_array():
@@ -86,7 +86,7 @@ def test_encoded_sequences_are_selected_like_an_array():
     model = MarkovClassifier(alphabet="dna").fit(X, [0, 1, 0, 1])
     encoded = model.encode(X)
     assert (len(encoded), encoded[1]) == (4, ["G", None, "G"])
-    close(model.predict_proba(encoded[[3, 1]]), model.predict_proba([X[3], X[1]]))
+    agree(model.predict_proba(encoded[[3, 1]]), model.predict_proba([X[3], X[1]]))
     assert model.predict_proba(encoded[:0]).shape == model.predict_proba([]).shape == (0, 2)
 
 

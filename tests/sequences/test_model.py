@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 import bayesfast as bf
 from bayesfast import MarkovClassifier
 from tests import datasets
-from tests.support import close, peak_mb
+from tests.support import agree, close, peak_mb
 
 TRAIN, LABELS = ["ACGTTGCAAC", "AAAACCAT", "GGGTGCGC", "TGC", "", "GGCATG"], [0, 0, 1, 1, 0, 1]
 OPTIONS = [
@@ -36,7 +36,7 @@ def test_a_first_order_score_is_the_stated_formula():
     model = MarkovClassifier(alpha=0.5).fit(["aab", "ab", "bb"], [0, 0, 1])
     close(
         np.exp(model.predict_joint_log_proba(["aba"])),
-        [2 / 3 * (2.5 / 3) * (2.5 / 4) * (0.5 / 1), 1 / 3 * (0.5 / 2) * (0.5 / 1) * (0.5 / 2)],
+        [[2 / 3 * (2.5 / 3) * (2.5 / 4) * (0.5 / 1), 1 / 3 * (0.5 / 2) * (0.5 / 1) * (0.5 / 2)]],
     )
 
 
@@ -83,14 +83,14 @@ def test_the_context_restarts_after_an_unknown_symbol(options):
         model.predict_joint_log_proba(["ACGTNGGCA"]),
         model.predict_joint_log_proba(["ACGT"]) + fragments.predict_joint_log_proba(["GGCA"]) - log_prior,
     )
-    close(model.predict_proba(["", "N", "ACGT"])[:2], model.class_prior_)
+    close(model.predict_proba(["", "N", "ACGT"])[:2], [model.class_prior_] * 2)
 
 
 def test_mostly_unknown_symbols_warn_and_name_the_commonest():
     model = MarkovClassifier().fit(TRAIN, LABELS)
     for X in (["acggg"], [list("acggg")], np.array(["acggg"] * 1000)):
         with pytest.warns(UserWarning, match="most often 'g'"):
-            close(model.predict_proba(X), model.class_prior_)
+            close(model.predict_proba(X), [model.class_prior_] * len(X))
 
 
 @pytest.mark.usefixtures("isa")
@@ -101,8 +101,8 @@ def test_both_strands_average_the_likelihoods(read, order, repeats):
         MarkovClassifier(order, alphabet="dna", both_strands=choice).fit(TRAIN, LABELS) for choice in (False, True)
     )
     expected = logsumexp(one.predict_joint_log_proba([read, reverse_complement(read)]), axis=0) - np.log(2)
-    close(both.predict_joint_log_proba([read, reverse_complement(read).lower().replace("t", "u")]), expected)
-    close(both.predict_joint_log_proba(both.encode([read])), expected)
+    close(both.predict_joint_log_proba([read, reverse_complement(read).lower().replace("t", "u")]), [expected] * 2)
+    close(both.predict_joint_log_proba(both.encode([read])), [expected])
 
 
 def test_score_samples_is_the_log_likelihood_per_known_symbol():
@@ -129,7 +129,7 @@ def test_weights_batches_and_merges_agree_while_alphabets_grow(options, rows, or
     queries = [*X, "ab" * 50]
     for model in (clone(blank).fit(X, y, weights), streamed, pickle.loads(pickle.dumps(merged))):
         assert model.alphabet_.tolist() == expected.alphabet_.tolist()
-        close(model.predict_joint_log_proba(queries), expected.predict_joint_log_proba(queries))
+        agree(model.predict_joint_log_proba(queries), expected.predict_joint_log_proba(queries))
 
 
 def test_a_symbol_that_occurs_once_is_learnt():
@@ -142,7 +142,7 @@ def test_new_priors_multiply_the_posterior():
     model = MarkovClassifier().fit(TRAIN, LABELS)
     close(
         model.with_priors([1, 9]).predict_joint_log_proba(TRAIN) - model.predict_joint_log_proba(TRAIN),
-        np.log([0.2, 1.8]),
+        np.log([[0.2, 1.8]] * len(TRAIN)),
     )
 
 
@@ -155,7 +155,7 @@ def test_a_hundred_million_symbols_lose_no_precision():
 def test_millions_of_reads_need_no_memory_beyond_the_output():
     model, reads = MarkovClassifier(2).fit(TRAIN, LABELS), ["ACGTAC", "GGT"] * 1_000_000
     assert peak_mb(lambda: model.predict_proba(reads)) < 32 + 4
-    assert np.array_equal(model.predict_proba(reads)[-2:], model.predict_proba(reads[:2]))
+    agree(model.predict_proba(reads)[-2:], model.predict_proba(reads[:2]), 0)
 
 
 def test_a_large_vocabulary_takes_memory_only_for_what_was_seen():

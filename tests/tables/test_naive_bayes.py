@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bayesfast as bf
 from bayesfast import NaiveBayes
-from tests.support import close, peak_mb
+from tests.support import agree, close, peak_mb
 
 DECLARED = {"amount": "lognormal", "visits": "poisson", "flag": "bernoulli", "shop": "categorical"}
 
@@ -103,8 +103,8 @@ def test_every_kind_of_table_gives_one_model(form):
         == plain.distributions_
         == {"age": "gaussian", "city": "categorical", "member": "categorical"} | DECLARED
     )
-    close(model.predict_proba(frame), plain.predict_proba(frame))
-    close(plain.predict_proba(form(frame)), plain.predict_proba(frame))
+    agree(model.predict_proba(frame), plain.predict_proba(frame))
+    agree(plain.predict_proba(form(frame)), plain.predict_proba(frame))
 
 
 def test_an_array_of_many_columns_is_gaussian_naive_bayes():
@@ -122,7 +122,7 @@ def test_the_unit_of_a_column_changes_no_posterior(distribution, unit):
     frame, y = customers()
     frame.loc[y == 0, "amount"] = 2.0
     model, scaled = NaiveBayes({"amount": distribution}), frame.assign(amount=frame["amount"] * unit)
-    close(clone(model).fit(scaled, y).predict_proba(scaled), model.fit(frame, y).predict_proba(frame), 1e-7)
+    agree(clone(model).fit(scaled, y).predict_proba(scaled), model.fit(frame, y).predict_proba(frame), 1e-7)
 
 
 @pytest.mark.parametrize("distribution", [None, "lognormal", "poisson", "kernel", "categorical"])
@@ -130,7 +130,7 @@ def test_columns_that_say_nothing_change_nothing(distribution):
     frame, y = customers(classes=2)
     extra = frame.assign(constant=7.0, empty=None, one_class=np.where(y == 0, np.arange(200) % 9 + 1, np.nan))
     model = NaiveBayes(distribution and dict.fromkeys(["constant", "empty", "one_class"], distribution)).fit(extra, y)
-    close(
+    agree(
         model.predict_proba(extra.assign(constant=1e6, empty=3, one_class=4)),
         NaiveBayes().fit(frame, y).predict_proba(frame),
     )
@@ -168,7 +168,7 @@ def test_weights_batches_and_merges_agree():
         streamed,
         pickle.loads(pickle.dumps(first.merge(second))),
     ):
-        close(model.predict_proba(frame), expected)
+        agree(model.predict_proba(frame), expected)
     with pytest.raises(ValueError, match=r"kernel densities of \['age'\]"):
         NaiveBayes({"age": "kernel"}).partial_fit(frame, y, [0, 1, 2])
 

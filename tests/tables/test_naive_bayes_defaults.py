@@ -12,7 +12,7 @@ from scipy import stats
 
 import bayesfast as bf
 from bayesfast import NaiveBayes
-from tests.support import close
+from tests.support import agree, close
 
 
 def second_class(model, X):
@@ -68,7 +68,7 @@ def test_any_batches_give_the_model_of_one_fit(rows, cut):
         NaiveBayes().partial_fit(X[:cut], y[:cut], y, weights[:cut]).partial_fit(complete, y[cut:], y, weights[cut:])
     )
     for model in (first.merge(second), streamed):
-        close(model.predict_proba(X), whole.predict_proba(X), 1e-7)
+        agree(model.predict_proba(X), whole.predict_proba(X), 1e-7)
 
 
 def test_a_third_value_in_a_later_batch_makes_the_column_gaussian():
@@ -76,7 +76,7 @@ def test_a_third_value_in_a_later_batch_makes_the_column_gaussian():
     model = NaiveBayes().fit(X[:5], y[:5])
     assert model.distributions_ == {0: "categorical"}
     assert model.partial_fit(X[5:], y[5:]).distributions_ == {0: "gaussian"}
-    close(model.predict_proba(X), NaiveBayes({0: "gaussian"}).fit(X, y).predict_proba(X))
+    agree(model.predict_proba(X), NaiveBayes({0: "gaussian"}).fit(X, y).predict_proba(X))
 
 
 def test_frames_with_other_columns_do_not_merge():
@@ -148,7 +148,7 @@ def test_a_far_or_wide_class_does_not_blur_the_others(centre, deviation):
 def test_ample_normal_data_gets_the_textbook_answer():
     rng, y = np.random.default_rng(0), np.arange(20_000) % 2
     X = rng.normal(y[:, None], 1 + y[:, None] / 2, (len(y), 3))
-    close(NaiveBayes().fit(X, y).predict_proba(X), bf.GaussianNB().fit(X, y).predict_proba(X), 2e-3)
+    agree(NaiveBayes().fit(X, y).predict_proba(X), bf.GaussianNB().fit(X, y).predict_proba(X), 2e-3)
 
 
 def test_an_ignored_column_is_never_read_and_need_not_be_there():
@@ -156,10 +156,10 @@ def test_an_ignored_column_is_never_read_and_need_not_be_there():
     frame = useful.assign(day=datetime.date(2020, 1, 1), leak=y)
     model, expected = NaiveBayes({"day": "ignore", "leak": "ignore"}).fit(frame, y), NaiveBayes().fit(useful, y)
     for rows in (frame, useful, frame.to_dict("records"), useful.assign(other=1).to_dict("records") * 20):
-        close(model.predict_proba(rows)[:6], expected.predict_proba(useful))
+        agree(model.predict_proba(rows)[:6], expected.predict_proba(useful))
     assert model.distributions_["leak"] == "ignore"
     assert not model.explain(frame).contributions[:, 2:].any()
-    close(model.partial_fit(useful, y).predict_proba(frame), expected.partial_fit(useful, y).predict_proba(useful))
+    agree(model.partial_fit(useful, y).predict_proba(frame), expected.partial_fit(useful, y).predict_proba(useful))
 
 
 def test_a_misspelt_column_of_dicts_is_refused_once_all_rows_are_in():

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 import bayesfast as bf
 from bayesfast import TextClassifier
 from tests import datasets
-from tests.support import close
+from tests.support import agree, close
 
 WORDS = [
     "the",
@@ -82,10 +82,10 @@ def test_every_code_point_is_tokenised_like_count_vectorizer(options):
 def test_scores_equal_the_pipeline(estimator, options):
     pipeline = make_pipeline(CountVectorizer(**options), clone(estimator)).fit(TEXTS[:40], LABELS[:40])
     model = TextClassifier(estimator, **options).fit(TEXTS[:40], LABELS[:40])
-    close(model.predict_proba(TEXTS), pipeline.predict_proba(TEXTS))
-    close([model.predict_proba([text])[0] for text in TEXTS], pipeline.predict_proba(TEXTS))
-    close(model.predict_joint_log_proba(TEXTS), pipeline[-1].predict_joint_log_proba(pipeline[0].transform(TEXTS)))
-    close(
+    agree(model.predict_proba(TEXTS), pipeline.predict_proba(TEXTS))
+    agree([model.predict_proba([text])[0] for text in TEXTS], pipeline.predict_proba(TEXTS))
+    agree(model.predict_joint_log_proba(TEXTS), pipeline[-1].predict_joint_log_proba(pipeline[0].transform(TEXTS)))
+    agree(
         model.with_priors([1, 2, 7]).predict_proba(TEXTS),
         pipeline[-1].with_priors([1, 2, 7]).predict_proba(pipeline[0].transform(TEXTS)),
     )
@@ -107,7 +107,7 @@ def test_scores_equal_the_pipeline(estimator, options):
 def test_many_documents_in_any_form(form):
     texts, labels = TEXTS * 400, np.tile(LABELS, 400)
     expected = make_pipeline(CountVectorizer(), bf.MultinomialNB()).fit(TEXTS, LABELS, multinomialnb__sample_weight=400)
-    close(TextClassifier().fit(form(texts), labels).predict_proba(form(texts))[-60:], expected.predict_proba(TEXTS))
+    agree(TextClassifier().fit(form(texts), labels).predict_proba(form(texts))[-60:], expected.predict_proba(TEXTS))
 
 
 @pytest.mark.parametrize("estimator", MODELS, ids=str)
@@ -126,13 +126,13 @@ def test_batches_and_merges_grow_the_vocabulary(estimator):
     )
     for model in (streamed, pickle.loads(pickle.dumps(merged))):
         assert model.vocabulary_ == expected.vocabulary_
-        close(model.predict_proba(TEXTS), expected.predict_proba(TEXTS))
+        agree(model.predict_proba(TEXTS), expected.predict_proba(TEXTS))
 
 
 def test_an_assignment_to_the_inner_model_takes_effect():
     model = TextClassifier().fit(TEXTS, LABELS)
     model.estimator_.class_log_prior_ = np.log([0.1, 0.2, 0.7])
-    close(model.predict_proba([""]), [0.1, 0.2, 0.7])
+    close(model.predict_proba([""]), [[0.1, 0.2, 0.7]])
 
 
 @pytest.mark.parametrize(
