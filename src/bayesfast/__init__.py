@@ -24,8 +24,8 @@ if TYPE_CHECKING:
         text,
     )
     from bayesfast import plot as plot
-    from bayesfast._files.archive import load, save
-    from bayesfast._model.explanation import Explanation
+    from bayesfast._core.explanation import Explanation
+    from bayesfast._persistence.archive import load, save
     from bayesfast.decision import (
         CalibratedClassifier,
         MinimaxClassifier,
@@ -48,7 +48,7 @@ _NAMES_BY_MODULE = {
         "evaluate",
     ],
     "discriminant_analysis": ["LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"],
-    "_files.archive": ["load", "save"],
+    "_persistence.archive": ["load", "save"],
     "dask": [],
     "diagnostics": [],
     "plot": [],
@@ -59,7 +59,7 @@ _NAMES_BY_MODULE = {
     "neighbors": ["NearestCentroid"],
     "reference": [],
     "text": ["TextClassifier"],
-    "_model.explanation": ["Explanation"],
+    "_core.explanation": ["Explanation"],
 }
 
 __all__ = [

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import ndimage, signal, stats
 
 from bayesfast._input.labels import read_labels, require_same_length
-from bayesfast._input.tables import TableReader
+from bayesfast._input.numeric import NumericReader
+from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.roots import column_norms, whitening_of
-from bayesfast._statistics.sample import Sample
 from bayesfast._statistics.scatter import Scatter
 from bayesfast._typing import Data, Floats
 
@@ -265,10 +265,10 @@ def gaussian_report(X: Data, y: Data) -> GaussianReport:
     >>> gaussian_report(X, y).suggestion
     'LDA'
     """
-    table = TableReader("gaussian_report").read(X)
+    table = NumericReader("gaussian_report").read(X)
     classes, codes = read_labels(y)
     require_same_length(X=table.n_rows, y=len(codes))
-    sample = Sample(table, codes, None, len(classes))
+    sample = LabelledBatch(table, codes, None, len(classes))
     names = table.column_names
     scatter = Scatter.of(sample, pooled=False)
     means = scatter.moments.mean

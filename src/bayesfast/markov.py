@@ -1,35 +1,50 @@
 """Classifying sequences with one Markov chain for each class."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import logsumexp
 
-from bayesfast import _kernels
+from bayesfast._core.attributes import (
+    BY_CLASS,
+    FixedAttribute,
+    Hyperparameter,
+    PriorAttribute,
+    StatisticAttribute,
+)
+from bayesfast._core.classifier import BayesClassifier
+from bayesfast._core.state import FittedState, Schema, Summary
+from bayesfast._errors import TooLittleData
 from bayesfast._input.alphabet import Alphabet
+from bayesfast._input.constraints import (
+    ARRAY,
+    BOOLEAN,
+    NON_NEGATIVE,
+    NONE,
+    PRIORS,
+    Constraint,
+    integer_from,
+    one_of,
+)
 from bayesfast._input.labelled import Axis, in_order, named_classes
-from bayesfast._input.options import ARRAY, BOOLEAN, NON_NEGATIVE, NONE, PRIORS, Option, integer_from, one_of
-from bayesfast._input.priors import log_of, normalised, read_priors
+from bayesfast._input.priors import log_of
 from bayesfast._input.sequences import SequenceReader, SequenceRows, Sequences
 from bayesfast._kernels.trie import Trie
-from bayesfast._model.base import BayesClassifier, Purpose, Tables, log_priors
-from bayesfast._model.explanation import Pair, Parts, difference
-from bayesfast._model.fitted import Attributes, Fitted, TooLittleData
-from bayesfast._statistics.grams import ROOT, START, Grams, dense_step
-from bayesfast._statistics.sample import Sample
-from bayesfast._typing import Array, Codes, Data, Floats
+from bayesfast._parameters.markov import MarkovParameters, smoothed_probabilities
+from bayesfast._parameters.priors import Priors
+from bayesfast._scoring.predictor import Predictor
+from bayesfast._statistics.batch import LabelledBatch
+from bayesfast._statistics.ngrams import ROOT, START, NgramCounts
+from bayesfast._typing import Array, Data, Floats, Positions
 
 __all__ = ["MarkovClassifier", "Sequences"]
 
-# Dense tables may take this many cells whatever training saw, or this many for each cell that it did see.
-_FREE_DENSE_CELLS, _DENSE_CELLS_PER_SEEN, _MAX_DENSE_CELLS = 1 << 16, 64, 1 << 27
-
 _MAX_MATRIX_SYMBOLS = 1024
 
-_TEXT = Option("a string", lambda value: isinstance(value, str | bytes))
+_TEXT = Constraint("a string", lambda value: isinstance(value, str | bytes))
 
 
-class MarkovClassifier(BayesClassifier[Grams]):
+class MarkovClassifier(BayesClassifier[NgramCounts, MarkovParameters]):
     """A Markov chain for each class, over characters, tokens or integer codes.
 
     X holds one sequence for each row: a list or a column of strings, of token lists or of integer arrays, a 2-D
@@ -70,19 +85,17 @@ class MarkovClassifier(BayesClassifier[Grams]):
     ['GC-rich', 'AT-rich']
     """
 
-    alphabet_: Array
-    class_count_: Floats
-    class_prior_: Floats
+    order = Hyperparameter(integer_from(0))
+    alpha = Hyperparameter(NON_NEGATIVE)
+    alphabet = Hyperparameter(_TEXT | ARRAY | integer_from(1) | NONE)
+    priors = Hyperparameter(one_of("empirical", "uniform") | PRIORS | NONE)
+    start = Hyperparameter(one_of("first", "anywhere"), field="start")
+    smoothing = Hyperparameter(one_of("additive", "interpolated"))
+    both_strands = Hyperparameter(BOOLEAN, field="both_strands")
 
-    _options: ClassVar[dict[str, Option]] = {
-        "order": integer_from(0),
-        "alpha": NON_NEGATIVE,
-        "alphabet": _TEXT | ARRAY | integer_from(1) | NONE,
-        "priors": one_of("empirical", "uniform") | PRIORS | NONE,
-        "start": one_of("first", "anywhere"),
-        "smoothing": one_of("additive", "interpolated"),
-        "both_strands": BOOLEAN,
-    }
+    alphabet_ = FixedAttribute[Array]("alphabet.symbols", "Set alphabet and call fit.")
+    class_count_ = StatisticAttribute[Floats]("weight", BY_CLASS)
+    class_prior_ = PriorAttribute()
 
     def __init__(
         self,
@@ -104,20 +117,42 @@ class MarkovClassifier(BayesClassifier[Grams]):
         self.both_strands = both_strands
 
     def encode(self, X: Data) -> Sequences:
-        """Turn sequences into codes once, to score or fit them many times."""
-        rows: SequenceRows = self._reader(self._usable_state().attributes, fitting=False).read(X)
-        return rows.through_kernel(SequenceRows.encoded)
+        """Turn sequences into codes once, to score or fit them many times.
+
+        Parameters
+        ----------
+        X : sequences, in any form that `fit` takes
+
+        Returns
+        -------
+        Sequences
+        """
+        rows = SequenceReader(self._fitted_state().usable_parameters.alphabet).read(X)
+        return rows.run_checked(SequenceRows.encoded)
 
     def score_samples(self, X: Data) -> Floats:
-        """log p(x) for each known symbol, or 0 without any. A low value marks a sequence that fits no class."""
-        predictor = self._predictor("joint")
+        """How well each sequence fits any class. A low value marks one that fits none.
+
+        Parameters
+        ----------
+        X : sequences, in any form that `fit` takes
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            log p(x) for each known symbol, or 0 for a sequence without any.
+        """
+        predictor = self._joint_predictor()
 
         def per_symbol(rows: Any) -> Floats:
             known = np.concatenate([[], *(block[2] for block in rows.encoded_blocks(rows.blocks(), keep_codes=False))])
             joint = predictor.score_rows(rows.over(rows.alphabet), "scores")
             return np.where(known > 0, logsumexp(joint, axis=1) / np.maximum(known, 1), 0)
 
-        return predictor.reader.read(X).through_kernel(per_symbol)
+        return predictor.reader.read(X).run_checked(per_symbol)
+
+    def _joint_predictor(self) -> Predictor:
+        return self._predictor()  # its scores leave nothing out, and its tables can be large
 
     def transition_matrix(self, symbols: Data = None) -> Floats:
         """P(next symbol | one symbol before it), indexed [class, symbol, next symbol], whatever the order.
@@ -126,24 +161,24 @@ class MarkovClassifier(BayesClassifier[Grams]):
         ----------
         symbols : list, optional
             The rows and columns to give, at most 1,024. By default, the whole alphabet.
+
+        Returns
+        -------
+        ndarray of shape (n_classes, n_symbols, n_symbols)
         """
-        attributes = self._usable_state().attributes
-        alphabet, tables = attributes["symbols"], (attributes["log_probabilities"], attributes["log_escapes"])
+        parameters = self._fitted_state().usable_parameters
+        alphabet = parameters.alphabet
         codes = alphabet.codes_of(alphabet if symbols is None else Alphabet.of(symbols))
         if len(codes) > _MAX_MATRIX_SYMBOLS or (codes == len(alphabet)).any():
             raise ValueError(
                 f"symbols must be at most {_MAX_MATRIX_SYMBOLS} of the {len(alphabet)} in alphabet_. "
                 "Choose some of those."
             )
-        pairs, ends = (
-            np.stack(np.meshgrid(codes, codes, indexing="ij"), axis=-1).ravel(),
-            np.arange(1, len(codes) ** 2 + 1) * 2,
-        )
+        pairs = np.stack(np.meshgrid(codes, codes, indexing="ij"), axis=-1).ravel()
+        ends = np.arange(1, len(codes) ** 2 + 1) * 2
         steps = [
-            attributes["trie"].log_steps(
-                pairs, ends, np.full(len(ends), k), *tables, False, attributes["interpolated"]
-            )[1::2]
-            for k in range(len(attributes["classes_"]))
+            parameters.log_steps(pairs, ends, np.full(len(ends), k), from_start=False)[1::2]
+            for k in range(len(parameters.priors.logs))
         ]
         return np.exp(steps).reshape(len(steps), len(codes), len(codes))
 
@@ -165,6 +200,11 @@ class MarkovClassifier(BayesClassifier[Grams]):
         classes : array-like of shape (n_classes,), optional
             The labels of the rows above. By default, those of `priors` or `initial`, or else 0, 1, 2, ...
             `classes_` is sorted, as after `fit`.
+
+        Returns
+        -------
+        MarkovClassifier
+            It has no statistics, so it cannot go on with `partial_fit`.
         """
         symbols = Alphabet.given(alphabet)
         classes = named_classes(classes, priors, initial)
@@ -173,7 +213,7 @@ class MarkovClassifier(BayesClassifier[Grams]):
         initial = in_order(initial, "initial", by_class, by_symbol)
         transitions = in_order(transitions, "transitions", by_class, by_symbol, by_symbol)
 
-        def build(model: Self, order: Codes, sorted_priors: Floats) -> Attributes:
+        def build(order: Positions, sorted_priors: Priors) -> MarkovParameters:
             size = len(symbols)
             first = _distributions(initial, "initial", (len(order), size))[order].T
             following = (
@@ -185,138 +225,67 @@ class MarkovClassifier(BayesClassifier[Grams]):
             pairs = trie.extend(np.repeat(singles, size), np.tile(codes, size))[0]
             probabilities = np.ones((len(trie), len(order)))
             probabilities[singles], probabilities[openings], probabilities[pairs] = first, first, following
-            chains = _chains(symbols, trie, probabilities, np.ones_like(probabilities), interpolated=False)
-            return chains | {"class_prior_": sorted_priors}
+            log_probabilities = log_of(probabilities)
+            log_escapes = np.zeros(probabilities.shape)
+            return MarkovParameters(
+                sorted_priors,
+                symbols,
+                trie,
+                log_probabilities,
+                log_escapes,
+                interpolated=False,
+                start="first",
+                both_strands=False,
+            )
 
-        return cls._from_attributes(priors, classes, build, alphabet=alphabet)
+        return cls(alphabet=alphabet)._from_parameters(priors, classes, build)
 
-    def _reader(self, attributes: Attributes, *, fitting: bool) -> SequenceReader:
-        if not fitting:
-            return SequenceReader(attributes["symbols"])
+    def _training_reader(self, earlier: Summary[NgramCounts] | None) -> SequenceReader:
         return SequenceReader(Alphabet.of([]) if self.alphabet is None else Alphabet.given(self.alphabet))
 
-    def _describe(self, X: SequenceRows) -> Attributes:
-        if not X.n_rows:
+    def _scoring_reader(self, state: FittedState[NgramCounts, MarkovParameters], n_features: int) -> SequenceReader:
+        return SequenceReader(state.usable_parameters.alphabet)
+
+    def _describe(self, rows: SequenceRows, classes: Array) -> Schema:
+        if not rows.n_rows:
             raise ValueError("X has 0 sequences, but a minimum of 1 is required to fit.")
-        return {"single_precision": False}
+        return Schema(classes)
 
-    def _collect(self, sample: Sample[SequenceRows]) -> Grams:
+    def _collect(self, batch: LabelledBatch[SequenceRows]) -> NgramCounts:
         if self.both_strands and self.alphabet is not None:
-            sample.X.alphabet.complement_coder()
-        return Grams.of(sample, int(self.order), learn_alphabet=self.alphabet is None)
+            batch.X.alphabet.complement_coder()
+        return NgramCounts.of(batch, int(self.order), learn_alphabet=self.alphabet is None)
 
-    def _default_priors(self, weight: Floats) -> Floats | None:
-        """Uniform priors count as chosen, so that calibration does not go back to counting records."""
-        choice = ("empirical" if self.start == "first" else "uniform") if self.priors is None else self.priors
-        return weight / weight.sum() if isinstance(choice, str) and choice == "empirical" else None
+    def _requested_priors(self) -> Data:
+        if self.priors is not None:
+            return self.priors
+        return "empirical" if self.start == "first" else "uniform"
 
-    def _estimate(self, statistics: Grams, known: Attributes) -> Attributes:
-        """P(symbol | context) = (count + m × base) / (the context's total + m).
-
-        Additive smoothing has m = αA and base = 1 / A, for an alphabet of size A. When interpolating, the base
-        is the symbol's probability after the shorter context, and m = α × 2^(the context's length) × the kinds
-        of symbol that follow it: Witten and Bell's rule, with each longer context needing twice the evidence.
-        """
-        weight, trie, size = statistics.weight, statistics.trie, len(statistics.alphabet)
-        if (priors := self._default_priors(weight)) is None:
-            is_uniform = self.priors is None or isinstance(self.priors, str)
-            priors = normalised(1.0 * (weight > 0) if is_uniform else read_priors(self.priors, known["classes_"]))
-        if not size:
+    def _estimate(self, summary: Summary[NgramCounts], priors: Priors) -> MarkovParameters:
+        ngrams, interpolated = summary.statistics, self.smoothing == "interpolated"
+        if not len(ngrams.alphabet):
             raise TooLittleData(
                 "The training sequences hold no symbols. Add some that are not empty, or set the alphabet."
             )
-        parent, _, shorter, depth = trie.nodes.T
-        counts, totals, kinds = trie.totals(statistics.counts)
-        interpolated = self.smoothing == "interpolated"
-        mass: Any = self.alpha * size
-        if interpolated:
-            mass = np.maximum(kinds, 1, out=kinds) * (self.alpha * 2.0**depth)[:, None]
-            mass[ROOT] = self.alpha * size
-        totals += mass
-        if not np.isfinite(totals[ROOT]).all():
-            raise ValueError("The weighted counts and alpha sum to more than float64 holds. Divide them by a constant.")
-        is_empty = totals == 0  # only with alpha=0, where the base is all that is left
-        totals[is_empty] = 1
-        escapes = np.where(is_empty, 1, mass / totals)
-        probabilities = counts
-        probabilities[ROOT] = 1 / size
-        for level in range(1, trie.order + 2):
-            grams = np.flatnonzero(depth == level)
-            contexts, base = parent[grams], probabilities.take(shorter[grams], axis=0) if interpolated else 1 / size
-            probabilities[grams] = (
-                counts.take(grams, axis=0) / totals.take(contexts, axis=0) + escapes.take(contexts, axis=0) * base
-            )
-        chains = _chains(statistics.alphabet, trie, probabilities, escapes, interpolated=interpolated)
-        return chains | {"class_count_": weight, "class_prior_": priors}
-
-    def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        symbols, trie, log_probabilities = attributes["symbols"], attributes["trie"], attributes["log_probabilities"]
-        affordable = min(max(_FREE_DENSE_CELLS, _DENSE_CELLS_PER_SEEN * log_probabilities.size), _MAX_DENSE_CELLS)
-        scorer = _kernels.scoring.MarkovScorer(
-            trie,
+        log_probabilities, log_escapes = map(
+            log_of, smoothed_probabilities(ngrams, self.alpha, interpolated=interpolated)
+        )
+        return MarkovParameters(
+            priors,
+            ngrams.alphabet,
+            ngrams.trie,
             log_probabilities,
-            attributes["log_escapes"],
-            log_priors(attributes["class_prior_"], attributes),
-            symbols.coder,
-            symbols.complement_coder() if self.both_strands else None,
-            self.start == "first",
-            attributes["interpolated"],
-            dense_step(trie.order, symbols.coder.bits, log_probabilities.shape[1], affordable),
+            log_escapes,
+            interpolated,
+            self.start,
+            self.both_strands,
         )
-        return Tables(scorer)
-
-    def _contributions(self, attributes: Attributes, rows: SequenceRows, pair: Pair) -> Parts:
-        """Each position's log-probability; with both strands, on each class's likelier one."""
-        encoded, symbols = rows.over(rows.alphabet).encoded(), attributes["symbols"]
-        ends, lengths = encoded.stops, encoded.stops - encoded.starts
-        codes = np.append(np.arange(len(symbols)), -1).astype(np.int32)[encoded.codes]
-        owners, tables = (
-            np.repeat(np.arange(len(ends)), lengths),
-            (attributes["log_probabilities"], attributes["log_escapes"]),
-        )
-
-        def steps(codes: Codes, classes: Array) -> Floats:
-            return attributes["trie"].log_steps(
-                codes, ends, classes, *tables, self.start == "first", attributes["interpolated"]
-            )
-
-        def terms(classes: Array) -> tuple[Floats, Floats]:
-            forward, constant = steps(codes, classes), log_priors(attributes["class_prior_"], attributes)[classes]
-            if not self.both_strands:
-                return constant, forward
-            mirror = (encoded.starts + ends - 1)[owners] - np.arange(len(codes))
-            backward = steps(np.append(symbols.complements(), -1).astype(np.int32)[codes[mirror]], classes)[mirror]
-            totals: list[Array] = [np.bincount(owners, strand, len(ends)) for strand in (forward, backward)]
-            lead = difference(*totals)
-            return constant + np.log1p(np.exp(-np.abs(lead))), np.where((lead >= 0)[owners], forward, backward)
-
-        baseline, values = map(difference, terms(pair.target), terms(pair.versus))
-        return Parts(baseline, np.split(values, ends[:-1])[: len(ends)], encoded)
-
-    def _predictor(self, purpose: Purpose = "posterior") -> Any:
-        return self._fitted.predictors.get("posterior") or super()._predictor()  # its scores are the joint ones
-
-    def _assigned(self, fitted: Fitted, name: str, value: Any) -> Fitted:
-        if name != "alphabet_":
-            return fitted.with_(**{name: value})
-        raise ValueError("alphabet_ cannot be assigned, since the counts refer to it. Set alphabet and call fit.")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
         return tags
-
-
-def _chains(symbols: Alphabet, trie: Trie, probabilities: Floats, escapes: Floats, *, interpolated: bool) -> Attributes:
-    return {
-        "alphabet_": symbols.symbols,
-        "symbols": symbols,
-        "trie": trie,
-        "log_probabilities": log_of(probabilities),
-        "log_escapes": log_of(escapes),
-        "interpolated": interpolated,
-    }
 
 
 def _distributions(values: Data, name: str, shape: tuple[int, ...]) -> Floats:

@@ -1,29 +1,41 @@
 """The nearest-centroid classifier: a drop-in for `sklearn.neighbors.NearestCentroid`."""
 
-import warnings
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from bayesfast._input.options import NONE, POSITIVE, PRIORS, Option, one_of
-from bayesfast._input.priors import log_of, normalised_with_warning, read_priors
-from bayesfast._input.tables import Table
-from bayesfast._model.base import Purpose, Tables, log_priors, without_empty_classes
-from bayesfast._model.explanation import Pair, Parts, linear_parts
-from bayesfast._model.fitted import Attributes, TooLittleData, unless
-from bayesfast._model.gaussian import LOG_TWO_PI, DiscriminantClassifier
-from bayesfast._scoring import scorers
-from bayesfast._scoring.predictor import rescaling
+from bayesfast import _sklearn_compat
+from bayesfast._core.attributes import (
+    BY_CLASS_AND_COLUMN,
+    BY_COLUMN,
+    FittedAttribute,
+    Hyperparameter,
+    PriorAttribute,
+)
+from bayesfast._core.classifier import NumericInput
+from bayesfast._core.gaussian import DiscriminantClassifier
+from bayesfast._core.state import Draft, Summary
+from bayesfast._errors import TooLittleData
+from bayesfast._input.constraints import (
+    NONE,
+    POSITIVE,
+    PRIORS,
+    one_of,
+)
+from bayesfast._input.numeric import NumericRows
+from bayesfast._parameters.centroids import CentroidParameters
+from bayesfast._parameters.priors import Priors
+from bayesfast._sklearn_compat import unless, warn
+from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.centroids import CentroidStatistics
-from bayesfast._statistics.sample import Sample
-from bayesfast._typing import Codes, Data, Floats
+from bayesfast._typing import Data, Floats, Positions
 
 __all__ = ["NearestCentroid"]
 
 _euclidean_only = unless("_why_no_density")
 
 
-class NearestCentroid(DiscriminantClassifier[CentroidStatistics]):
+class NearestCentroid(DiscriminantClassifier[CentroidStatistics, CentroidParameters]):
     """Give each row the class of the nearest centroid: the Gaussian model with covariance σ²I.
 
     Parameters
@@ -49,17 +61,17 @@ class NearestCentroid(DiscriminantClassifier[CentroidStatistics]):
     ['a', 'b']
     """
 
-    centroids_: Floats
-    deviations_: Floats
-    within_class_std_dev_: Floats
-    class_prior_: Floats
+    metric = Hyperparameter(one_of("euclidean", "manhattan"), field="metric")
+    shrink_threshold = Hyperparameter(POSITIVE | NONE)
+    priors = Hyperparameter(one_of("uniform", "empirical") | PRIORS)
 
-    _options: ClassVar[dict[str, Option]] = {
-        "metric": one_of("euclidean", "manhattan"),
-        "shrink_threshold": POSITIVE | NONE,
-        "priors": one_of("uniform", "empirical") | PRIORS,
-    }
-    _fits_sparse = _scores_sparse = _keeps_object_labels = True
+    centroids_ = FittedAttribute[Floats]("centroids", BY_CLASS_AND_COLUMN)
+    deviations_ = FittedAttribute[Floats]("standardised_gaps", BY_CLASS_AND_COLUMN)
+    within_class_std_dev_ = FittedAttribute[Floats]("standard_deviations", BY_COLUMN)
+    class_prior_ = PriorAttribute()
+
+    _compat = _sklearn_compat.NEAREST_CENTROID
+    _input = NumericInput(fits_sparse=True, scores_sparse=True)
 
     def __init__(
         self, metric: str = "euclidean", *, shrink_threshold: float | None = None, priors: Data = "uniform"
@@ -85,19 +97,12 @@ class NearestCentroid(DiscriminantClassifier[CentroidStatistics]):
             else None
         )
 
-    def _collect(self, sample: Sample[Table]) -> CentroidStatistics:
-        return CentroidStatistics.of(sample, with_medians=self.metric == "manhattan")
+    def _collect(self, batch: LabelledBatch[NumericRows]) -> CentroidStatistics:
+        return CentroidStatistics.of(batch, with_medians=self.metric == "manhattan")
 
-    def _default_priors(self, weight: Floats) -> Floats | None:
-        if not isinstance(self.priors, str):
-            return None
-        return weight / weight.sum() if self.priors == "empirical" else np.full(len(weight), 1 / len(weight))
-
-    def _estimate(self, statistics: CentroidStatistics, known: Attributes) -> Attributes:
-        moments, weight, seen = statistics.moments, statistics.class_sizes, known["has_rows"]
-        if (priors := self._default_priors(weight)) is None:
-            priors = read_priors(self.priors, known["classes_"])
-            priors = normalised_with_warning(priors, "Normalizing such that it sums to one.")
+    def _estimate(self, summary: Summary[CentroidStatistics], priors: Priors) -> CentroidParameters:
+        statistics = summary.statistics
+        moments, weight, seen = statistics.moments, statistics.class_sizes, priors.has_rows
         if len(weight) < 2:
             raise TooLittleData("The number of classes has to be greater than one, but y has 1 class.")
         if not moments.require_measurable(every_column=False).any():
@@ -113,11 +118,10 @@ class NearestCentroid(DiscriminantClassifier[CentroidStatistics]):
         freedom = weight.sum() - seen.sum()
         deviation = np.sqrt((weight / freedom) @ variance) if freedom > 0 else np.zeros(variance.shape[1])
         if not deviation.all():
-            message = (
+            warn(
                 "self.within_class_std_dev_ has at least 1 zero standard deviation: "
                 "a column is constant in every class."
             )
-            warnings.warn(message, UserWarning, stacklevel=4)
         relative_error = np.sqrt(np.maximum(1 / np.where(seen, weight, weight.sum()) - 1 / weight.sum(), 0))
         error = relative_error[:, None] * (deviation + np.median(deviation))
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -125,54 +129,19 @@ class NearestCentroid(DiscriminantClassifier[CentroidStatistics]):
         if self.shrink_threshold:
             deviations = np.sign(deviations) * np.maximum(np.abs(deviations) - self.shrink_threshold, 0)
             centroids = overall + np.sign(gaps) * np.maximum(np.abs(gaps) - self.shrink_threshold * error, 0)
-        return {
-            "centroids_": centroids,
-            "deviations_": deviations,
-            "within_class_std_dev_": deviation,
-            "class_prior_": priors,
-        }
+        return CentroidParameters(priors, centroids, deviation, self.metric, deviations)
 
-    def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        """log p(x, k) = log P(k) - (|x - μ_k|² / σ² + d log 2πσ²) / 2."""
-        centroids, priors = np.asarray(attributes["centroids_"], np.float64), attributes["class_prior_"]
-        variance = _variance(attributes)
-        possible = without_empty_classes(np.zeros(len(centroids)), attributes)
-        if purpose == "posterior":
-            # Distances are compared before they are scaled, which keeps exact ties exact.
-            possible = np.where(priors > 0, possible, -np.inf)
-            if (
-                self.metric == "manhattan"
-            ):  # a Laplace density with the same variance weighs distance against the priors
-                return Tables(
-                    scorers.manhattan(centroids, possible), (rescaling(log_of(priors), np.sqrt(2 / variance)),)
-                )
-            centre = centroids[np.argmax(possible)]
-            gaps = centroids - centre
-            nearness = scorers.linear(gaps, possible - np.sum(gaps**2, axis=1) / 2, centre=centre, relative=True)
-            return Tables(nearness, (rescaling(log_of(priors), 1 / variance),))
-        bias = possible if purpose == "distance" else log_priors(priors, attributes)
-        if purpose == "joint":
-            bias = bias - centroids.shape[1] * (LOG_TWO_PI + np.log(variance)) / 2
-        return Tables(scorers.diagonal(centroids, 1 / variance, bias, reads_sparse=True))
+    def _assemble(self, draft: Draft) -> CentroidParameters:
+        centroids, deviations = draft.require("centroids_"), draft.require("within_class_std_dev_")
+        return CentroidParameters(NearestCentroid.class_prior_.of_draft(draft), centroids, deviations, self.metric)
 
-    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
-        centroids, bias = attributes["centroids_"], log_priors(attributes["class_prior_"], attributes)
-        return linear_parts(rows, pair, (centroids - centroids[0]) / _variance(attributes), bias, means=centroids)
-
-    def _given(self, means: Floats, covariances: Any, order: Codes, priors: Floats) -> Attributes:
+    def _known_parameters(
+        self, means: Floats, covariances: Any, order: Positions, priors: Priors
+    ) -> CentroidParameters:
         variance = np.asarray(covariances, dtype=np.float64)
         n_features = means.shape[1]
         if variance.shape == (n_features, n_features) and np.array_equal(variance, np.diag(variance.diagonal())):
             variance = variance.diagonal()
         if variance.shape not in ((), (n_features,)) or np.ptp(variance) != 0 or not 0 < variance.min() < np.inf:
             raise ValueError("NearestCentroid has one variance for all classes and columns: give a positive number.")
-        return {
-            "centroids_": means,
-            "within_class_std_dev_": np.full(n_features, np.sqrt(variance)),
-            "class_prior_": priors,
-        }
-
-
-def _variance(attributes: Attributes) -> float:
-    variance = float(np.mean(np.square(attributes["within_class_std_dev_"])))
-    return variance if variance > 1e-300 else 1.0
+        return CentroidParameters(priors, means, np.full(n_features, np.sqrt(variance)), self.metric)

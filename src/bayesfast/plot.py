@@ -14,12 +14,12 @@ from sklearn.calibration import CalibrationDisplay
 from sklearn.metrics import RocCurveDisplay
 
 from bayesfast import metrics
+from bayesfast._core.explanation import Explanation
 from bayesfast._input.labels import require_same_length, show_labels
-from bayesfast._input.tables import TableReader
-from bayesfast._model.explanation import Explanation
+from bayesfast._input.numeric import NumericReader
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.decision import CalibratedClassifier, cost_threshold
-from bayesfast.decision._scores import posterior_of, thawed
+from bayesfast.decision._scores import posterior_of, unfrozen
 from bayesfast.decision._wrapper import codes_among
 from bayesfast.markov import MarkovClassifier
 from bayesfast.metrics._ranking import positive_code
@@ -197,7 +197,7 @@ def expected_cost(
 
 
 def _columns(X: Data, n_columns: int) -> tuple[Floats, list[str]]:
-    table = TableReader("This plot").read(X)
+    table = NumericReader("This plot").read(X)
     if table.n_columns != n_columns:
         raise ValueError(
             f"This plot needs X with {n_columns} column(s), not {table.n_columns}. Fit a model on those alone."
@@ -222,7 +222,7 @@ def _in_container_of(X: Data, values: Floats) -> Data:
 
 
 def _innermost(model: Any) -> Any:
-    while hasattr(model := thawed(model), "estimator_"):
+    while hasattr(model := unfrozen(model), "estimator_"):
         model = model.estimator_
     return model
 

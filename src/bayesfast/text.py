@@ -1,26 +1,36 @@
 """Classifying raw text: tokenising, counting and scoring in one step."""
 
 import numbers
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 from sklearn.base import clone
 
-from bayesfast._input.documents import DocumentReader, Documents, WordRows, folding
-from bayesfast._input.options import BOOLEAN, FRACTION, NONE, Option, integer_from, one_of
-from bayesfast._input.tables import TableReader
-from bayesfast._kernels.batches import Batch
-from bayesfast._kernels.rules import Rule
-from bayesfast._kernels.tokens import Tokenizer
+from bayesfast._core.attributes import (
+    FixedAttribute,
+    Hyperparameter,
+)
+from bayesfast._core.classifier import BayesClassifier
+from bayesfast._core.learner import Learner
+from bayesfast._core.locks import writing
+from bayesfast._core.state import Draft, FittedState, Schema, Summary
+from bayesfast._errors import TooLittleData
+from bayesfast._input.constraints import (
+    BOOLEAN,
+    FRACTION,
+    NONE,
+    Constraint,
+    integer_from,
+    one_of,
+    require_valid,
+)
+from bayesfast._input.documents import DocumentReader, Documents, Tokenisation
 from bayesfast._kernels.vocabulary import Vocabulary
-from bayesfast._model.base import BayesClassifier, Purpose, Tables
-from bayesfast._model.explanation import Pair, Parts
-from bayesfast._model.fitted import Attributes, Fitted, TooLittleData, read_only
-from bayesfast._scoring.predictor import Predictor
-from bayesfast._scoring.scorers import Scorer
-from bayesfast._statistics.sample import Sample
+from bayesfast._parameters.priors import Priors
+from bayesfast._parameters.text import TextParameters
+from bayesfast._statistics.batch import LabelledBatch
+from bayesfast._statistics.counts import Counts
 from bayesfast._statistics.words import WordCounts
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
@@ -29,19 +39,19 @@ __all__ = ["TextClassifier"]
 
 MAX_NGRAM = 16
 
-_CHARACTER_COST = 8.0  # rough nanoseconds
-_TOKEN_OPTIONS = ("lowercase", "ngram_range", "stop_words", "strip_accents")
-_COUNTING_MODEL = Option(
+_State = FittedState[WordCounts, TextParameters]
+
+_COUNTING_MODEL = Constraint(
     "bayesfast's MultinomialNB, ComplementNB or BernoulliNB",
     lambda value: isinstance(value, MultinomialNB | ComplementNB | BernoulliNB),
 )
-_NGRAM_RANGE = Option(
+_NGRAM_RANGE = Constraint(
     f"a pair of ints with 1 <= shortest <= longest <= {MAX_NGRAM}",
     lambda value: (
         np.shape(value) == (2,) and all(map(integer_from(1).accepts, value)) and value[0] <= value[1] <= MAX_NGRAM
     ),
 )
-_WORDS = Option(
+_WORDS = Constraint(
     "a collection of strings",
     lambda value: (
         isinstance(value, list | tuple | set | frozenset | np.ndarray) and all(isinstance(word, str) for word in value)
@@ -49,27 +59,7 @@ _WORDS = Option(
 )
 
 
-@dataclass(frozen=True)
-class _TextScorer:
-    counts: Scorer
-    reader: DocumentReader
-    n_features: int
-    n_classes: int
-
-    def cost(self, count: float, cells: float) -> float:
-        return _CHARACTER_COST * cells + self.counts.cost(count, cells / 8)
-
-    def score(self, batch: Batch, rule: Rule, out: Array, cells: float) -> None:
-        self.counts.score(batch, rule, out, cells / 8)
-
-    def score_plain(self, X: Data, rule: Rule, keep_single_precision: bool) -> Array | None:
-        if type(X) is not list or len(X) != 1 or type(X[0]) is not str:
-            return None
-        rows = WordRows(*self.reader.tokenizer.count_one(X[0], self.reader.words), (1, self.n_features))
-        return self.counts.score_plain(rows, rule, False)
-
-
-class TextClassifier(BayesClassifier[WordCounts]):
+class TextClassifier(BayesClassifier[WordCounts, TextParameters]):
     """Naive Bayes on raw strings, with the numbers of `make_pipeline(CountVectorizer(...), estimator)`.
 
     X is a list, an array or a frame's column of strings. A word is a run of two or more letters, digits or underscores.
@@ -100,17 +90,16 @@ class TextClassifier(BayesClassifier[WordCounts]):
     ['spam']
     """
 
-    estimator_: Any
+    estimator = Hyperparameter(_COUNTING_MODEL | NONE)
+    lowercase = Hyperparameter(BOOLEAN)
+    ngram_range = Hyperparameter(_NGRAM_RANGE)
+    stop_words = Hyperparameter(one_of("english") | _WORDS | NONE)
+    min_df = Hyperparameter(integer_from(1) | FRACTION)
+    strip_accents = Hyperparameter(one_of("ascii", "unicode") | NONE)
 
-    _options: ClassVar[dict[str, Option]] = {
-        "estimator": _COUNTING_MODEL | NONE,
-        "lowercase": BOOLEAN,
-        "ngram_range": _NGRAM_RANGE,
-        "stop_words": one_of("english") | _WORDS | NONE,
-        "min_df": integer_from(1) | FRACTION,
-        "strip_accents": one_of("ascii", "unicode") | NONE,
-    }
-    _lasting_attributes = ("imposed_log_prior", *_TOKEN_OPTIONS)
+    vocabulary_ = FixedAttribute[dict[str, int]]("vocabulary", "Use stop_words or min_df.")
+
+    _linked_estimator: Any = None  # what `estimator_` last returned
 
     def __init__(
         self,
@@ -130,115 +119,120 @@ class TextClassifier(BayesClassifier[WordCounts]):
         self.strip_accents = strip_accents
 
     @property
-    def vocabulary_(self) -> dict[str, int]:
-        fitted = self._fitted
-        if "words" not in fitted.attributes:
-            raise AttributeError(f"{type(self).__name__} has no vocabulary_ until it is fitted.")
-        if "vocabulary" not in fitted.derived:
-            fitted.derived["vocabulary"] = read_only(
-                {word: column for column, word in enumerate(fitted.attributes["words"])}
+    def estimator_(self) -> Any:
+        """The count model over the vocabulary. What is assigned to it takes effect here, until the next fit."""
+        state, linked = self._state, self._linked_estimator
+        if isinstance(state, Draft) or state.parameters is None:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute 'estimator_'")
+        if linked is None or Learner(linked).fitted_state().parameters is not state.parameters.counts:
+            words = state.parameters.words
+            counts = state.statistics and state.statistics.restricted_to(words).counts
+            inner_state = FittedState(
+                Schema(state.schema.classes, len(words)),
+                state.parameters.counts,
+                counts,
+                prior_change=state.prior_change,
             )
-        return fitted.derived["vocabulary"]
+            linked = Learner(state.parameters.blank_estimator).part_with(inner_state, self._follow_estimator)
+            if state.prior_change is not None:
+                linked.set_params(class_prior=state.prior_change.after.tolist())
+            self._linked_estimator = linked
+        return linked
 
-    def with_priors(self, priors: Data) -> Self:
-        """A new model with the same likelihoods and other class priors, in the order of `classes_` or by label."""
-        fitted = self._usable_state()
-        inner = fitted.attributes["estimator_"].with_priors(priors)
-        lasting = {name: inner._fitted.attributes[name] for name in inner._lasting_attributes}
-        return clone(self).set_params(estimator=clone(inner))._publish(fitted.with_(estimator_=inner, **lasting))
+    @estimator_.setter
+    def estimator_(self, estimator: Any) -> None:
+        require_valid(type(self).__name__, "estimator_", estimator, _COUNTING_MODEL)
+        with writing(self):
+            state = _with_estimator(self._fitted_state(), Learner(estimator).fitted_state())
+            self._publish(state.with_fields(blank_estimator=clone(estimator)))
 
-    def _priors(self) -> Floats:
-        return self._usable_state().attributes["estimator_"]._priors()
-
-    def _given_priors(self) -> Floats | None:
-        return self._usable_state().attributes["estimator_"]._given_priors()
+    def _follow_estimator(self, old: FittedState[Counts, Any], new: FittedState[Counts, Any]) -> None:
+        with writing(self):
+            state = self._fitted_state()
+            if state.parameters is not None and state.parameters.counts is old.parameters:
+                self._swap(_with_estimator(state, new, has_new_counts=new.statistics is not old.statistics))
 
     def _blank_estimator(self) -> Any:
-        estimator = MultinomialNB() if self.estimator is None else clone(self.estimator)
-        estimator._check_options()
-        return estimator
+        return MultinomialNB() if self.estimator is None else clone(self.estimator)
 
-    def _tokenising(self) -> Attributes:
-        """How words are found is fixed by the first batch, since the counts depend on it."""
+    def _check_hyperparameters(self) -> None:
+        super()._check_hyperparameters()
+        if self.estimator is not None:
+            Learner(self.estimator).check_hyperparameters()
+
+    def _requested_priors(self) -> None:
+        """The estimator chooses them."""
+
+    def _requesting(self, priors: Floats) -> Self:
+        return clone(self).set_params(estimator=self._blank_estimator().set_params(class_prior=priors.tolist()))
+
+    def _training_reader(self, earlier: Summary[WordCounts] | None) -> DocumentReader:
+        if earlier is not None:
+            return DocumentReader(earlier.statistics.tokenisation, Vocabulary())
         stop_words = () if self.stop_words is None else self.stop_words
         if isinstance(stop_words, str):
             from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
             stop_words = ENGLISH_STOP_WORDS
-        values = (
-            bool(self.lowercase),
-            tuple(map(int, self.ngram_range)),
-            tuple(sorted(set(map(str, stop_words)))),
-            self.strip_accents,
-        )
-        return dict(zip(_TOKEN_OPTIONS, values, strict=True))
+        shortest, longest = map(int, self.ngram_range)
+        stop_words = tuple(sorted(set(map(str, stop_words))))
+        tokenisation = Tokenisation(bool(self.lowercase), (shortest, longest), stop_words, self.strip_accents)
+        return DocumentReader(tokenisation, Vocabulary())
 
-    def _reader(self, attributes: Attributes, *, fitting: bool) -> DocumentReader:
-        options = attributes if "lowercase" in attributes else self._tokenising()
-        tokenizer = Tokenizer(
-            folding(options["lowercase"], options["strip_accents"]),
-            Vocabulary(options["stop_words"]),
-            *options["ngram_range"],
-        )
-        return DocumentReader(tokenizer, Vocabulary() if fitting else attributes["words"])
+    def _scoring_reader(self, state: _State, n_features: int) -> DocumentReader:
+        return state.usable_parameters.reader
 
-    def _describe(self, X: Documents) -> Attributes:
-        if not X.n_rows:
+    def _describe(self, rows: Documents, classes: Array) -> Schema:
+        if not rows.n_rows:
             raise ValueError("X has 0 documents, but a minimum of 1 is required to fit.")
-        return {"single_precision": False} | self._tokenising()
+        return Schema(classes)
 
-    def _collect(self, sample: Sample[Documents]) -> WordCounts:
-        return WordCounts.of(sample, getattr(self._blank_estimator(), "binarize", None))
+    def _collect(self, batch: LabelledBatch[Documents]) -> WordCounts:
+        return WordCounts.of(batch, getattr(self.estimator, "binarize", None))
 
-    def _estimate(self, statistics: WordCounts, known: Attributes) -> Attributes:
-        least = self.min_df if isinstance(self.min_df, numbers.Integral) else self.min_df * statistics.n_documents
-        kept = np.flatnonzero(statistics.frequencies >= least)
+    def _estimate(self, summary: Summary[WordCounts], priors: Priors) -> TextParameters:
+        counted = summary.statistics
+        least = self.min_df if isinstance(self.min_df, numbers.Integral) else self.min_df * counted.n_documents
+        kept = np.flatnonzero(counted.frequencies >= least)
         if not len(kept):
             cause = (
                 f"no word is in {self.min_df} documents"
-                if len(statistics.words)
+                if len(counted.words)
                 else "the documents hold only stop words or single letters"
             )
             raise TooLittleData(f"The model would have an empty vocabulary: {cause}. Add documents, or lower min_df.")
-        chosen, inner = (
-            statistics.selected(kept) if len(kept) < len(statistics.words) else statistics,
-            self._blank_estimator(),
-        )
-        inherited = {
-            name: known[name] for name in ("classes_", "single_precision", *inner._lasting_attributes) if name in known
-        }
-        inner._publish(inner._state_from(chosen.counts, inherited | {"n_features_in_": len(kept)}, complete=True))
-        return {"words": chosen.words, "estimator_": inner}
+        if len(kept) < len(counted.words):
+            counted = counted.selected(kept)
+        estimator = self._blank_estimator()
+        inner_summary = Summary(Schema(summary.schema.classes, len(kept)), counted.counts, summary.prior_change)
+        counts = Learner(estimator).estimate(inner_summary, is_all=True).usable_parameters
+        return TextParameters(counts.priors, counted.tokenisation, counted.words, counts, estimator)
 
-    def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        counts = attributes["estimator_"]._predictor(purpose).scorer
-        if counts.n_features != len(attributes["words"]):
-            raise ValueError(
-                f"estimator_ has {counts.n_features} columns, but the vocabulary has {len(attributes['words'])} words."
-            )
-        return Tables(_TextScorer(counts, self._reader(attributes, fitting=False), counts.n_features, counts.n_classes))
-
-    def _predictor(self, purpose: Purpose = "posterior") -> Predictor:
-        """Follow `estimator_`, whose attributes users may assign."""
-        predictor: Any = super()._predictor(purpose)
-        fitted = self._fitted
-        if predictor.scorer.counts is not fitted.attributes["estimator_"]._predictor(purpose).scorer:
-            fitted.predictors.pop(purpose, None)
-            return self._pack(fitted, purpose)
-        return predictor
-
-    def _contributions(self, attributes: Attributes, rows: Documents, pair: Pair) -> Parts:
-        inner, words = attributes["estimator_"], attributes["words"]
-        counts = rows.counts(0, rows.n_rows, words, grow=False)
-        table = TableReader(type(self).__name__, accepts_sparse=True).read(csr_array(counts[:3], shape=counts.shape))
-        return inner._contributions(inner._fitted.attributes, table, pair)._replace(names=words)
-
-    def _assigned(self, fitted: Fitted, name: str, value: Any) -> Fitted:
-        if name == "vocabulary_":
-            raise ValueError("vocabulary_ cannot be assigned, since the counts refer to it. Use stop_words or min_df.")
-        return fitted.with_(**{name: value})
+    def _state_to_store(self) -> _State | Draft:
+        """Without the words outside the vocabulary. Rare words are the ones that identify people."""
+        state = self._state
+        if isinstance(state, Draft) or state.statistics is None:
+            return state
+        words = Vocabulary() if state.parameters is None else state.parameters.words
+        return replace(state, statistics=state.statistics.restricted_to(words))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
+
+
+def _with_estimator(state: _State, inner: FittedState[Counts, Any], *, has_new_counts: bool = True) -> _State:
+    """A text model's state, with the parameters and perhaps the counts of a model over its vocabulary."""
+    parameters, counts = state.usable_parameters, inner.usable_parameters
+    shape = (len(state.schema.classes), len(parameters.words))
+    if counts.log_probabilities.shape != shape or not np.array_equal(inner.schema.classes, state.schema.classes):
+        raise ValueError(
+            f"estimator_ must have the text model's classes, and a column for each of its {shape[1]} words."
+        )
+    state = state.with_parameters(parameters.with_counts(counts))
+    if not has_new_counts or state.statistics is None:
+        return state
+    if inner.statistics is None:  # an estimator made from parameters leaves nothing to stream on from
+        return state.with_statistics(None)
+    return state.with_statistics(state.statistics.with_counts_of(parameters.words, inner.statistics))

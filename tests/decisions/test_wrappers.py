@@ -106,13 +106,12 @@ def test_a_refused_fit_changes_nothing(wrap):
     assert pickle.dumps(rule) == before
 
 
-def test_a_rule_follows_its_frozen_model_and_assigned_attributes():
+def test_a_rule_follows_what_is_assigned_to_it_and_to_its_own_estimator():
     X, y = blobs(2, 3, 100)
-    model = bf.GaussianNB().fit(X[:10], y[:10])
-    rule = bf.MinimumRiskClassifier(FrozenEstimator(model), LOSS).fit(X, y)
-    model.partial_fit(X, y)
+    rule = bf.MinimumRiskClassifier(bf.GaussianNB(), LOSS, calibrate=False).fit(X, y)
+    rule.estimator_.class_prior_ = [0.9, 0.1]
     rule.loss_ = [[0, 1], [1, 0]]
-    agree(rule.risk(X), model.predict_proba(X)[:, ::-1])
+    agree(rule.risk(X), bf.GaussianNB(priors=[0.9, 0.1]).fit(X, y).predict_proba(X)[:, ::-1])
 
 
 def test_weights_reach_the_last_step_of_a_pipeline():

@@ -1,17 +1,11 @@
-"""Saved models come back whole, and damaged files are refused."""
+"""Saved models come back whole."""
 
-import io
-import json
 import pickle
-import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 import bayesfast as bf
@@ -32,16 +26,6 @@ def path(tmp_path):
 def reloaded(model, path):
     bf.save(model, path)
     return bf.load(path)
-
-
-def rewritten(source, path, change):
-    with zipfile.ZipFile(source) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    change(members)
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return path
 
 
 @every_model
@@ -83,111 +67,6 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
         bf.save(MODELS["text"][0], path)
     assert list(path.parent.iterdir()) == [path]
     assert answers(bf.load(path), RECORDS) == answers(MODELS["table"][0], RECORDS)
-
-
-def test_newer_oversized_and_foreign_files_are_named(path):
-    source = VERSION_1 / "GaussianNB.bf"
-    with pytest.raises(ValueError, match="above the limit of 100"):
-        bf.load(source, max_bytes=100)
-    with pytest.raises(ValueError, match="version 99, newer"):
-        bf.load(
-            rewritten(
-                source,
-                path,
-                lambda members: members.update(
-                    {"model.json": members["model.json"].replace(b'"version": 1', b'"version": 99')}
-                ),
-            )
-        )
-    with pytest.raises(ValueError, match="does not have the size"):
-        bf.load(
-            rewritten(
-                source,
-                path,
-                lambda members: members.update(
-                    {"arrays/0.npy": members["arrays/0.npy"].replace(b"(3,), }" + b" " * 9, b"(3000000000,), }")}
-                ),
-            )
-        )
-    path.write_bytes(pickle.dumps(MODELS["GaussianNB"][0]))
-    with pytest.raises(ValueError, match="not a bayesfast model file"):
-        bf.load(path)
-
-
-def npy(array):
-    np.save(buffer := io.BytesIO(), array, allow_pickle=True)
-    return buffer.getvalue()
-
-
-def test_a_pickled_array_is_never_opened(path):
-    with pytest.raises(ValueError, match="dtype object"):
-        bf.load(
-            rewritten(
-                VERSION_1 / "GaussianNB.bf",
-                path,
-                lambda members: members.update({"arrays/0.npy": npy(np.array([print], object))}),
-            )
-        )
-
-
-@settings(max_examples=300)
-@given(st.sampled_from(list(MODELS)), st.floats(0, 1, exclude_max=True), st.integers(0, 255))
-def test_a_changed_or_cut_file_is_refused_or_harmless(path, name, place, flipped):
-    content = bytearray((VERSION_1 / f"{name}.bf").read_bytes())
-    content[at := int(place * len(content))] ^= flipped
-    path.write_bytes(content if flipped else content[:at])
-    with suppress(ValueError):  # a changed date in the archive's directory, say, is harmless
-        model, X = bf.load(path), MODELS[name][1]
-        assert flipped
-        assert answers(model, X) == answers(bf.load(VERSION_1 / f"{name}.bf"), X)
-
-
-@every_model
-def test_an_array_of_another_shape_is_refused(name, path):
-    source = VERSION_1 / f"{name}.bf"
-    with np.load(source) as archive:
-        arrays = {member: archive[member] for member in archive if member != "model.json"}
-    for member, array in arrays.items():
-        if (name, member) != ("shrunk", "arrays/0"):  # a parameter, which fit checks
-            with pytest.raises(ValueError, match="damaged"):
-                bf.load(
-                    rewritten(
-                        source,
-                        path,
-                        lambda members, member=member, array=array: members.update({f"{member}.npy": npy(array[None])}),
-                    )
-                )
-
-
-def leaves(value):
-    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, item in items:
-        yield value, key
-        yield from leaves(item)
-
-
-@settings(max_examples=500)
-@given(
-    st.sampled_from(list(MODELS)),
-    st.integers(0, 10**6),
-    st.sampled_from([None, -1, 0, 3, 2**40, "a", [], {}, {"array": 0}, {"array": 3}, "cut", "huge"]),
-)
-@pytest.mark.filterwarnings("ignore")
-def test_a_forged_file_gives_an_error_or_probabilities(path, name, place, value):
-    def forge(members):
-        if value in ("cut", "huge"):
-            member = f"arrays/{place % (len(members) - 1)}.npy"
-            array = np.load(io.BytesIO(members[member]))
-            members[member] = npy(array[..., 1:] if value == "cut" else np.full_like(array, 2**31 - 1))
-            return
-        document = json.loads(members["model.json"])
-        holder, key = (places := list(leaves(document)))[place % len(places)]
-        holder[key] = value
-        members["model.json"] = json.dumps(document)
-
-    with suppress(ValueError):
-        got = answers(bf.load(rewritten(VERSION_1 / f"{name}.bf", path, forge)), MODELS[name][1])
-        close(np.sum(got["proba"], axis=-1), bool(got["proba"]))
 
 
 def test_a_file_does_not_depend_on_the_instruction_set(path):

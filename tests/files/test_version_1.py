@@ -31,7 +31,8 @@ def test_a_released_file_behaves_as_it_did(name):
     assert_behaves_as_released(bf.load(FOLDER / f"{name}.bf"), name)
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", [name for name in FILES if name != "rare_words"])
 def test_it_still_does_after_it_is_saved_again(name, tmp_path):
+    """But for words below `min_df`, which are not written again."""
     bf.save(bf.load(FOLDER / f"{name}.bf"), tmp_path / "model.bf")
     assert_behaves_as_released(bf.load(tmp_path / "model.bf"), name)

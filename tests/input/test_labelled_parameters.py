@@ -35,8 +35,8 @@ COUNTED = {
 def test_counted_priors_are_read_by_label_and_keep_their_labels(name, priors, tmp_path):
     kind = getattr(bf, name)
     rows = X.to_numpy()
-    expected = kind(**{kind._prior_parameter: SHARES}).fit(rows, Y)
-    model = kind(**{kind._prior_parameter: priors}).fit(rows, Y)
+    expected = kind(**{kind._compat.prior_hyperparameter: SHARES}).fit(rows, Y)
+    model = kind(**{kind._compat.prior_hyperparameter: priors}).fit(rows, Y)
     bf.save(model, tmp_path / "model")
     loaded = bf.load(tmp_path / "model")
     for same in (model, clone(model).fit(rows, Y), loaded, clone(loaded).fit(rows, Y)):

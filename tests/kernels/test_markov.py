@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import bayesfast as bf
 from bayesfast import reference
-from bayesfast._statistics import grams
+from bayesfast._statistics import ngrams as grams
 from tests.support import close
 
 pytestmark = pytest.mark.usefixtures("isa")

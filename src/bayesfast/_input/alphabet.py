@@ -4,12 +4,13 @@ import functools
 import numbers
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
 from bayesfast._input.labels import show_labels
 from bayesfast._kernels.symbols import Coder
+from bayesfast._records import Length, Record, Shape
 from bayesfast._typing import Array, Codes
 
 MAX_SYMBOLS = 1 << 26
@@ -19,9 +20,14 @@ _COMPLEMENTS = [dict(zip(bases, bases[::-1], strict=True)) for bases in ("ACGT",
 
 
 @dataclass(frozen=True, eq=False)
-class Alphabet:
-    symbols: Array  # all strings (as objects) or all int64
-    name: str | None = None
+class Alphabet(Record, record="alphabet"):
+    # All strings (as objects) or all int64.
+    symbols: Annotated[Array, Shape("symbols", kinds="iO"), Length("symbols", distinct=True)]
+    name: Literal["dna", "protein"] | None = None
+
+    def check(self) -> None:
+        if self.of(self.symbols.tolist()).symbols.dtype != self.symbols.dtype:
+            raise ValueError("the symbols have the wrong dtype")
 
     @classmethod
     def of(cls, symbols: Iterable[Any]) -> Self:
@@ -38,7 +44,7 @@ class Alphabet:
         if isinstance(alphabet, bytes):
             alphabet = alphabet.decode("latin-1")
         if isinstance(alphabet, str) and alphabet.lower() in _NAMED:
-            return cls(cls.of(_NAMED[alphabet.lower()]).symbols, alphabet.lower())
+            return cls(cls.of(_NAMED[alphabet.lower()]).symbols, "dna" if alphabet.lower() == "dna" else "protein")
         if (size := int(alphabet) if isinstance(alphabet, numbers.Integral) else len(alphabet)) > MAX_SYMBOLS:
             raise ValueError(
                 f"An alphabet of {size} symbols is above the limit of {MAX_SYMBOLS}. Let fit learn those in use."
@@ -52,9 +58,6 @@ class Alphabet:
 
     def __len__(self) -> int:
         return len(self.symbols)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.symbols, self.name)
 
     @property
     def is_text(self) -> bool:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bayesfast._input.sources import Chunks, blocks_of, extent_of, items_of, sou
 from bayesfast._kernels import batches, spans
 from bayesfast._kernels.tokens import Folding, Tokenizer
 from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._records import Record
 from bayesfast._typing import Array, Codes, Data, Floats
 
 Result = TypeVar("Result")
@@ -60,8 +61,22 @@ def _as_text(document: Any, row: int) -> str:
 
 
 @dataclass(frozen=True)
+class Tokenisation(Record, record="tokenisation"):
+    """How words are found. The first batch fixes it, since the counts depend on it."""
+
+    lowercase: bool
+    ngram_range: tuple[int, int]
+    stop_words: tuple[str, ...]  # sorted
+    strip_accents: Literal["ascii", "unicode"] | None
+
+    @functools.cached_property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(folding(self.lowercase, self.strip_accents), Vocabulary(self.stop_words), *self.ngram_range)
+
+
+@dataclass(frozen=True)
 class DocumentReader:
-    tokenizer: Tokenizer
+    tokenisation: Tokenisation
     words: Vocabulary
     takes_plain_arrays: bool = True
 
@@ -89,13 +104,13 @@ class Documents:
             if set(map(type, items)) != {str}:
                 items = [_as_text(document, row) for row, document in enumerate(items, start)]
             batch = spans.from_objects(items, start, tally, {})
-        return WordRows(*self.reader.tokenizer.count(batch, words, grow), (stop - start, len(words)))
+        return WordRows(*self.reader.tokenisation.tokenizer.count(batch, words, grow), (stop - start, len(words)))
 
     def rows(self, start: int, stop: int) -> batches.Batch:
         data, indices, indptr, shape, _ = self.counts(start, stop, self.reader.words, grow=False)
         return batches.from_csr(data, indices, indptr, *shape, start)
 
-    def through_kernel(self, job: Callable[[Self], Result]) -> Result:
+    def run_checked(self, job: Callable[[Self], Result]) -> Result:
         try:
             return job(self)
         except batches.BadRow as error:

@@ -48,7 +48,8 @@ def _sliceable(values: Any) -> Any:
 
 
 def _columns_of_frame(frame: Data) -> dict[Any, Any]:
-    names = names_of(frame)
+    # A NaN equals nothing, so it can serve as a key only if it is always the same object.
+    names = [np.nan if isinstance(name, float) and name != name else name for name in names_of(frame)]
     columns = dict(zip(names, columns_of(frame), strict=True))
     if len(columns) < len(names):
         raise ValueError(f"X has two columns named {Counter(names).most_common(1)[0][0]!r}. Rename one.")
@@ -80,9 +81,14 @@ def require_no_misspelling(record: Mapping[Any, Any], names: Sequence[Any], row:
 
 
 class Frame:
-    """A table's columns by name. With `names`, it must have those that are not `optional`, and may have others."""
+    """A table's columns by name. With `names`, it must have those that are not `optional`, and may have others.
 
-    def __init__(self, X: Data, names: Sequence[Any] | None = None, optional: Container[Any] = ()) -> None:
+    With `expects_names`, an array draws a warning that its columns are matched by position.
+    """
+
+    def __init__(
+        self, X: Data, names: Sequence[Any] | None = None, optional: Container[Any] = (), *, expects_names: bool = False
+    ) -> None:
         self._optional = optional
         self._records: Sequence[Mapping[Any, Any]] | None = None
         self._columns: dict[Any, Any] = {}
@@ -101,7 +107,7 @@ class Frame:
         elif isinstance(X, Mapping):
             self._columns = _columns_of_mapping(X)
         else:
-            self._columns = self._read_array(X, names)
+            self._columns = self._read_array(X, names, expects_names)
         lengths = set(map(len, self._columns.values()))
         if len(lengths) != 1:
             raise ValueError("X must have at least 1 feature(s), and columns of one length.")
@@ -129,7 +135,7 @@ class Frame:
         self._records, self.n_rows, self.names = records, len(records), list(seen)
 
     @staticmethod
-    def _read_array(X: Data, names: Sequence[Any] | None) -> dict[Any, Any]:
+    def _read_array(X: Data, names: Sequence[Any] | None, expects_names: bool) -> dict[Any, Any]:
         if isinstance(X, list | tuple):
             array = np.array(unmasked_rows(X), dtype=object)
         else:
@@ -148,7 +154,7 @@ class Frame:
             raise ValueError(
                 f"X has {array.shape[1]} features, but NaiveBayes is expecting {len(names)} features as input."
             )
-        if names is not None and all(isinstance(name, str) for name in names):
+        if expects_names:
             warnings.warn(
                 "X does not have valid feature names, so its columns are matched by position.",
                 UserWarning,

@@ -1,7 +1,5 @@
 """Class priors as users give them."""
 
-import warnings
-
 import numpy as np
 
 from bayesfast._input.labelled import Axis, in_order
@@ -32,14 +30,6 @@ def read_priors(priors: Data, classes: Array, *, subject: str = "priors") -> Flo
 def normalised(priors: Floats) -> Floats:
     priors = priors / priors.max() if priors.max() > 1e100 else priors
     return priors / priors.sum()
-
-
-def normalised_with_warning(priors: Floats, warning: str) -> Floats:
-    """Priors whose sum is 1 to five digits stay as they are."""
-    if abs(priors.sum() - 1) <= 1e-5:
-        return priors
-    warnings.warn(f"The priors do not sum to 1. {warning}", UserWarning, stacklevel=6)
-    return normalised(priors)
 
 
 def log_of(probabilities: Floats) -> Floats:

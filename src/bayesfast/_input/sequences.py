@@ -119,7 +119,7 @@ class SequenceRows:
         ends = np.concatenate([[0], *(block[1] for block in blocks)]).cumsum()
         return Sequences(codes, ends[:-1], ends[1:], self.alphabet)
 
-    def through_kernel(self, job: Callable[[Self], Result]) -> Result:
+    def run_checked(self, job: Callable[[Self], Result]) -> Result:
         """`job(self)`, with what its kernels object to put into words, and a warning if most symbols were unknown."""
         try:
             result = job(self)

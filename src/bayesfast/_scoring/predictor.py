@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from bayesfast._input.tables import TableReader
+from bayesfast._input.numeric import NumericReader
 from bayesfast._kernels.batches import Batch
 from bayesfast._kernels.rules import Rule
 from bayesfast._scoring.scorers import Scorer
@@ -29,7 +29,7 @@ class Input(Protocol):
     max_block_rows: int
 
     def rows(self, start: int, stop: int) -> Batch: ...
-    def through_kernel(self, job: Callable[[Self], Result]) -> Result: ...
+    def run_checked(self, job: Callable[[Self], Result]) -> Result: ...
 
 
 class Reader(Protocol):
@@ -44,6 +44,15 @@ def rescaling(shift: Floats, slope: float = 1.0, floor: float = np.inf, scale: f
     The gaps are max(scores - top score, -floor). A finite scale compresses them to scale × asinh(gaps / scale).
     """
     return np.concatenate([[slope, floor, scale], shift])
+
+
+class Scoring(NamedTuple):
+    """How a model's parameters turn rows into a score for each class."""
+
+    scorer: Scorer
+    rescalings: tuple[Floats, ...] = ()
+    # A function of the checked rows that gives a number for each, to add to all its scores. Only joint scores have one.
+    shared_term: Callable[[Any], Floats] | None = None
 
 
 def _blocks(n_rows: int, cost: float, max_rows: int) -> list[tuple[int, int]]:
@@ -66,6 +75,7 @@ class Predictor:
     rescalings: tuple[Floats, ...] = ()
     loss: Floats | None = None
     row_costs: Sequence[tuple[int, int, Floats]] = ()
+    shared_term: Callable[[Any], Floats] | None = None  # as in `Scoring`
     _rules: dict[str, tuple[Rule, Any]] = field(init=False, default_factory=dict)
 
     def rescaled(self, step: Floats) -> Self:
@@ -83,11 +93,28 @@ class Predictor:
     def run(self, X: Data, output: Output) -> Array:
         rule, fast_path = self._rules.get(output) or self._prepare(output)
         out = None if fast_path is None else fast_path(X, rule, self.single_precision)
-        if out is None and isinstance(self.reader, TableReader) and (values := self.reader.quick_values(X)) is not None:
+        if (
+            out is None
+            and isinstance(self.reader, NumericReader)
+            and (values := self.reader.quick_values(X)) is not None
+        ):
             out = self.scorer.score_plain(values, rule, self.single_precision)
         if out is None:
-            return self.reader.read(X).through_kernel(lambda rows: self.score_rows(rows, output))
+            return self.reader.read(X).run_checked(lambda rows: self.score_rows(rows, output))
         return self.labels[out] if rule.chooses and self.labels.dtype.hasobject else out
+
+    def scores(self, X: Data) -> Floats:
+        """The scores, with any term that the classes share."""
+        shared_term = self.shared_term
+        if shared_term is None:
+            return self.run(X, "scores")
+
+        def with_shared_term(rows: Input) -> Floats:
+            scores = self.score_rows(rows, "scores")
+            scores += shared_term(rows)[:, None]
+            return scores
+
+        return self.reader.read(X).run_checked(with_shared_term)
 
     def score_rows(self, rows: Input, output: Output) -> Array:
         rule = (self._rules.get(output) or self._prepare(output))[0]

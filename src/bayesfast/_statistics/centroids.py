@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from bayesfast._input.tables import Table
+from bayesfast._input.numeric import NumericRows
+from bayesfast._records import ByClassAndFeature
+from bayesfast._statistics.batch import LabelledBatch, Statistics
 from bayesfast._statistics.moments import Moments
-from bayesfast._statistics.sample import Sample
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Codes, Floats, Positions
 
@@ -29,7 +30,7 @@ def _medians(values: Floats, weights: Floats | None) -> Floats:
     return low + (high - low) / 2
 
 
-def _class_medians(table: Table, rows: Positions, weights: Floats | None) -> Floats:
+def _class_medians(table: NumericRows, rows: Positions, weights: Floats | None) -> Floats:
     medians, columns, values = np.zeros(table.n_columns), np.arange(table.n_columns), table.values
     if table.is_sparse:
         values = values[rows].tocsc()
@@ -51,10 +52,10 @@ def _class_medians(table: Table, rows: Positions, weights: Floats | None) -> Flo
 
 
 @dataclass(frozen=True)
-class CentroidStatistics:
+class CentroidStatistics(Statistics, record="centroid_statistics"):
     moments: Moments
     n_rows: int | None  # of positive weight; None if some rows were never counted
-    medians: Floats | None  # (classes, features). They need all the rows, so they cannot be merged
+    medians: ByClassAndFeature | None  # They need all the rows, so they cannot be merged
 
     @property
     def weight(self) -> Floats:
@@ -67,15 +68,15 @@ class CentroidStatistics:
         return self.weight / total * self.n_rows if self.n_rows and total < self.n_rows else self.weight
 
     @classmethod
-    def of(cls, sample: Sample[Table], *, with_medians: bool) -> Self:
-        moments = Moments.of(sample)
-        n_rows = len(sample.codes) if sample.weights is None else int(np.count_nonzero(sample.weights))
+    def of(cls, batch: LabelledBatch[NumericRows], *, with_medians: bool) -> Self:
+        moments = Moments.of(batch)
+        n_rows = len(batch.codes) if batch.weights is None else int(np.count_nonzero(batch.weights))
         if not with_medians:
             return cls(moments, n_rows, None)
         medians = np.zeros_like(moments.variance)
-        for k, rows in enumerate(sample.rows_by_class()):
+        for k, rows in enumerate(batch.rows_by_class()):
             if len(rows):
-                medians[k] = _class_medians(sample.X, rows, None if sample.weights is None else sample.weights[rows])
+                medians[k] = _class_medians(batch.X, rows, None if batch.weights is None else batch.weights[rows])
         return cls(moments, n_rows, medians)
 
     def merge(self, other: Self) -> Self:

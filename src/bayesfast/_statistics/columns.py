@@ -1,17 +1,18 @@
 """Statistics of a mixed table, column by column, over the cells that are not missing."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 
 from bayesfast._input.columns import Column
 from bayesfast._input.labels import show_labels
-from bayesfast._input.tables import Table, TableReader
+from bayesfast._input.numeric import NumericReader, NumericRows
 from bayesfast._kernels.labels import tally_pairs
+from bayesfast._records import ClassWeights, Length, OwnSizes, Record, Shape
+from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, per_weight
 from bayesfast._statistics.densities import Densities
 from bayesfast._statistics.moments import Moments
-from bayesfast._statistics.sample import Sample, per_weight, spread
 from bayesfast._typing import Array, Codes, Floats
 
 # A numeric column with no declared distribution, for as long as it has had at most two values.
@@ -19,6 +20,9 @@ TWO_VALUED = "two-valued"
 
 _GLIMPSE_ROWS = 8
 _RANGES = {"lognormal": ("above 0", np.less_equal), "poisson": ("from 0 up", np.less)}
+
+# Sorted; all strings, or all numbers and booleans.
+CategoryValues: TypeAlias = Annotated[list[Any], Length("categories", distinct=True)]
 
 
 def require_in_range(column: Column, values: Array, distribution: str) -> None:
@@ -33,10 +37,10 @@ def require_in_range(column: Column, values: Array, distribution: str) -> None:
         raise column.refusal(row, "infinity" if np.isinf(values[row]) else f"{values[row]}", remedy)
 
 
-def _tallies(sample: Sample[Any], codes: Codes, n_values: int) -> Floats:
-    counts = np.zeros((sample.n_classes, n_values))
+def _tallies(batch: LabelledBatch[Any], codes: Codes, n_values: int) -> Floats:
+    counts = np.zeros((batch.n_classes, n_values))
     tally_pairs(
-        sample.codes, codes, np.broadcast_to(1.0, len(codes)) if sample.weights is None else sample.weights, counts
+        batch.codes, codes, np.broadcast_to(1.0, len(codes)) if batch.weights is None else batch.weights, counts
     )
     return counts
 
@@ -47,16 +51,16 @@ def binarised(values: Array) -> Codes:
 
 
 @dataclass(frozen=True)
-class Categories:
-    values: list[Any]  # sorted; all strings, or all numbers and booleans
-    counts: Floats  # [class, value]
+class Categories(Record, record="categories"):
+    values: CategoryValues
+    counts: Annotated[Floats, Shape("classes", "categories")]
 
     @classmethod
-    def of(cls, sample: Sample[Any], column: Column) -> Self:
+    def of(cls, batch: LabelledBatch[Any], column: Column) -> Self:
         (codes, values), kinds = column.distinct, column.kinds
         if "string" in kinds and (others := [i for i, kind in enumerate(kinds) if kind in ("number", "boolean")]):
             raise column.refuse_value(others[0], "Other rows have strings", "Use one type for the whole column.")
-        counts = _tallies(sample, codes, len(values))
+        counts = _tallies(batch, codes, len(values))
         kept = [i for i, has_weight in enumerate(counts.sum(axis=0).tolist()) if has_weight and kinds[i] != "missing"]
         return cls.collected([_plain(values[i]) for i in kept], counts[:, kept])
 
@@ -76,7 +80,10 @@ class Categories:
         return self.collected(self.values + other.values, np.hstack([self.counts, other.counts]))
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
-        return replace(self, counts=spread(self.counts, positions, n_classes))
+        return replace(self, counts=among_classes(self.counts, positions, n_classes))
+
+    def check(self) -> None:
+        require_one_kind(self.values)
 
     def as_moments(self) -> Moments:
         """The moments of a column whose categories are numbers."""
@@ -89,14 +96,19 @@ class Categories:
         return Moments(weight, origin, offset, variance)
 
 
+def require_one_kind(values: list[Any]) -> None:
+    if not any(all(isinstance(value, kinds) for value in values) for kinds in (str, int | float)):
+        raise ValueError("categories must be all strings or all numbers")
+
+
 def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | int | float) else float(value)
 
 
-def _two_values(sample: Sample[Any], values: Array) -> Categories | None:
+def _two_values(batch: LabelledBatch[Any], values: Array) -> Categories | None:
     """The counts of a numeric column's values, or None if it has more than two."""
-    used = values if sample.weights is None else values[sample.weights > 0]
+    used = values if batch.weights is None else values[batch.weights > 0]
     if len({value for value in used[:_GLIMPSE_ROWS].tolist() if value == value}) > 2:
         return None
     low, high = (np.fmin.reduce(used), np.fmax.reduce(used)) if len(used) else (np.nan, np.nan)
@@ -104,46 +116,59 @@ def _two_values(sample: Sample[Any], values: Array) -> Categories | None:
         return None
     codes = (values != low).astype(np.int32)
     codes[values != values] = 2
-    counts = _tallies(sample, codes, 2)
+    counts = _tallies(batch, codes, 2)
     seen = counts.any(axis=0)
     return Categories.collected(np.array([low, high], np.float64)[seen].tolist(), counts[:, seen])
 
 
-def _numeric_summary(sample: Sample[Any], name: Any, values: Array, distribution: str) -> Moments | Densities:
-    values, weights = np.log(values, dtype=np.float64) if distribution == "lognormal" else values, sample.weights
+def _numeric_summary(batch: LabelledBatch[Any], name: Any, values: Array, distribution: str) -> Moments | Densities:
+    values, weights = np.log(values, dtype=np.float64) if distribution == "lognormal" else values, batch.weights
     if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
         values, weights = np.where(missing, 0, values), np.where(missing, 0.0, 1.0 if weights is None else weights)
-    table = Table(TableReader("NaiveBayes", names=(name,)), (values,), len(values), 1)
-    present = Sample(table, sample.codes, weights, sample.n_classes)
+    table = NumericRows(NumericReader("NaiveBayes", names=(name,)), (values,), len(values), 1)
+    present = LabelledBatch(table, batch.codes, weights, batch.n_classes)
     try:
         return Densities.of(present) if distribution == "kernel" else Moments.of(present)
     except ValueError as error:
         raise ValueError(f"Column {name!r}: {error}") from None
 
 
-class _Summary(NamedTuple):
-    distribution: str | None
-    statistics: Any
+_STATISTICS_TYPES: dict[str | None, type] = {
+    **dict.fromkeys([None, "ignore"], type(None)),
+    **dict.fromkeys(["gaussian", "lognormal", "poisson"], Moments),
+    **dict.fromkeys(["categorical", "bernoulli", TWO_VALUED], Categories),
+    "kernel": Densities,
+}
+
+
+@dataclass(frozen=True)
+class ColumnSummary(Record, record="column_summary"):
+    distribution: str | None  # None while the column is undeclared and has been missing throughout
+    statistics: Any  # of the type in _STATISTICS_TYPES
+
+    def check(self) -> None:
+        if not isinstance(self.statistics, _STATISTICS_TYPES[self.distribution]):
+            raise ValueError(f"the statistics do not suit the distribution {self.distribution}")
 
     @classmethod
-    def of(cls, sample: Sample[Any], name: Any, declared: str | None) -> Self:
+    def of(cls, batch: LabelledBatch[Any], name: Any, declared: str | None) -> Self:
         if declared == "ignore":
             return cls(declared, None)
-        column = sample.X.frame.column(name)
+        column = batch.X.frame.column(name)
         distribution = declared or column.suggested_distribution()
         if distribution is None:
             return cls(None, None)
         if distribution == "categorical" or (
             distribution == "bernoulli" and not column.is_numeric_array and "string" in column.kinds
         ):
-            return cls(distribution, Categories.of(sample, column))
+            return cls(distribution, Categories.of(batch, column))
         values = column.numbers()
         require_in_range(column, values, distribution)
         if distribution == "bernoulli":
-            return cls(distribution, Categories([False, True], _tallies(sample, binarised(values), 2)))
-        if declared is None and (two_values := _two_values(sample, values)) is not None:
+            return cls(distribution, Categories([False, True], _tallies(batch, binarised(values), 2)))
+        if declared is None and (two_values := _two_values(batch, values)) is not None:
             return cls(TWO_VALUED, two_values)
-        return cls(distribution, _numeric_summary(sample, name, values, distribution))
+        return cls(distribution, _numeric_summary(batch, name, values, distribution))
 
     @property
     def lists_numbers(self) -> bool:
@@ -174,51 +199,41 @@ class _Summary(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ColumnStatistics:
-    weight: Floats
-    # By name. A column that has been missing throughout, with no distribution declared, has None for both.
-    distributions: dict[Any, str | None]
-    summaries: dict[Any, Any]
+class ColumnStatistics(Statistics, record="column_statistics"):
+    weight: ClassWeights
+    columns: Annotated[dict[Any, Annotated[ColumnSummary, OwnSizes(features=1)]], Length("features")]  # by name
     from_dicts: bool  # then a column that no row named was missing, and other rows may bring it
     keeps_two_values: bool = True  # False in files of version 1, whose numeric columns all stay Gaussian
 
     @classmethod
-    def of(cls, sample: Sample[Any], declared: dict[Any, str | None]) -> Self:
-        weight = np.bincount(sample.codes, sample.weights, sample.n_classes).astype(np.float64)
-        columns = {name: _Summary.of(sample, name, distribution) for name, distribution in declared.items()}
-        return cls(weight, *_split(columns), sample.X.frame.is_records)
-
-    def _column(self, name: Any) -> _Summary:
-        return _Summary(self.distributions.get(name), self.summaries.get(name))
+    def of(cls, batch: LabelledBatch[Any], declared: dict[Any, str | None]) -> Self:
+        weight = np.bincount(batch.codes, batch.weights, batch.n_classes).astype(np.float64)
+        columns = {name: ColumnSummary.of(batch, name, distribution) for name, distribution in declared.items()}
+        return cls(weight, columns, batch.X.frame.is_records)
 
     def merge(self, other: Self) -> Self:
         for one, another in ((self, other), (other, self)):
-            lacking = [name for name in another.summaries if name not in one.summaries]
+            lacking = [name for name in another.columns if name not in one.columns]
             if lacking and not one.from_dicts:
                 raise ValueError(
                     f"Only one of the two sets of rows has the columns {show_labels(lacking)}. "
                     "Give both the same columns."
                 )
-        keeps_two_values, columns = self.keeps_two_values and other.keeps_two_values, {}
-        for name in self.summaries | other.summaries:
+        keeps_two_values = self.keeps_two_values and other.keeps_two_values
+        missing = ColumnSummary(None, None)
+        columns = {}
+        for name in self.columns | other.columns:
             try:
-                merged = self._column(name).merge(other._column(name))
+                merged = self.columns.get(name, missing).merge(other.columns.get(name, missing))
             except ValueError as error:
                 raise ValueError(f"Column {name!r} cannot be merged: {error}") from None
             stays = keeps_two_values or merged.distribution != TWO_VALUED
             columns[name] = merged if stays else merged.as_gaussian()
-        from_dicts = self.from_dicts and other.from_dicts
-        return type(self)(self.weight + other.weight, *_split(columns), from_dicts, keeps_two_values)
+        return type(self)(self.weight + other.weight, columns, self.from_dicts and other.from_dicts, keeps_two_values)
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
-        summaries = {
-            name: summary and summary.expanded(positions, n_classes) for name, summary in self.summaries.items()
+        columns = {
+            name: replace(column, statistics=column.statistics and column.statistics.expanded(positions, n_classes))
+            for name, column in self.columns.items()
         }
-        return replace(self, weight=spread(self.weight, positions, n_classes), summaries=summaries)
-
-
-def _split(columns: dict[Any, _Summary]) -> tuple[dict[Any, str | None], dict[Any, Any]]:
-    return (
-        {name: column.distribution for name, column in columns.items()},
-        {name: column.statistics for name, column in columns.items()},
-    )
+        return replace(self, weight=among_classes(self.weight, positions, n_classes), columns=columns)

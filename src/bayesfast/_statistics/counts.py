@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Annotated, Self, TypeAlias
 
 import numpy as np
 
 from bayesfast import _kernels
-from bayesfast._input.tables import Table
-from bayesfast._statistics.sample import Sample, require_finite, spread, sum_blocks
+from bayesfast._input.numeric import NumericRows
+from bayesfast._records import ByClassAndFeature, ClassWeights, Length, Shape
+from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, require_finite, sum_blocks
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Codes, Floats
 
@@ -17,28 +18,33 @@ MAX_CATEGORY_CELLS = 1 << 28
 SPARE_ROWS = 2
 _GLIMPSE_CELLS = 1 << 16
 
+# For each column, a table of shape (classes, categories).
+CategoryTables: TypeAlias = Annotated[list[Annotated[Floats, Shape("classes", None)]], Length("features")]
+
 
 @dataclass(frozen=True)
-class Counts:
-    weight: Floats
-    per_class: Floats
+class Counts(Statistics, record="counts"):
+    weight: ClassWeights
+    per_class: ByClassAndFeature  # the weighted sum of each column
 
     @classmethod
-    def of(cls, sample: Sample[Table], threshold: float | None = None) -> Self:
+    def of(cls, batch: LabelledBatch[NumericRows], threshold: float | None = None) -> Self:
         """Sum the columns, binarised at `threshold` if there is one."""
         weight, sums = sum_blocks(
-            sample.X,
-            lambda rows: _kernels.summing.sum_counts(rows, sample.codes, sample.weights, sample.n_classes, threshold),
-            sample.n_classes * sample.X.n_columns,
+            batch.X,
+            lambda rows: _kernels.summing.sum_counts(rows, batch.codes, batch.weights, batch.n_classes, threshold),
+            batch.n_classes * batch.X.n_columns,
         )
-        require_finite(sums, sample.X, non_negative=threshold is None)
+        require_finite(sums, batch.X, non_negative=threshold is None)
         return cls(weight, sums)
 
     def merge(self, other: Self) -> Self:
         return type(self)(self.weight + other.weight, self.per_class + other.per_class)
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
-        return type(self)(spread(self.weight, positions, n_classes), spread(self.per_class, positions, n_classes))
+        return type(self)(
+            among_classes(self.weight, positions, n_classes), among_classes(self.per_class, positions, n_classes)
+        )
 
 
 def column_starts(n_categories: Array, n_classes: int) -> Codes:
@@ -58,45 +64,45 @@ def padded(counts: Floats, n_categories: int) -> Floats:
     return np.hstack([counts, np.zeros((len(counts), missing))]) if missing > 0 else counts
 
 
-def _categories_needed(sample: Sample[Table], rows: Array) -> Floats:
-    highest = np.zeros(sample.X.n_columns)
-    for start, stop in row_blocks(len(rows), _GLIMPSE_CELLS / sample.X.n_columns):
-        highest = np.maximum(highest, sample.X.dense_rows(rows[start:stop]).max(axis=0))
-    require_finite(highest, sample.X, non_negative=True)
+def _categories_needed(batch: LabelledBatch[NumericRows], rows: Array) -> Floats:
+    highest = np.zeros(batch.X.n_columns)
+    for start, stop in row_blocks(len(rows), _GLIMPSE_CELLS / batch.X.n_columns):
+        highest = np.maximum(highest, batch.X.dense_rows(rows[start:stop]).max(axis=0))
+    require_finite(highest, batch.X, non_negative=True)
     return np.floor(highest) + 1
 
 
 @dataclass(frozen=True)
-class CategoryCounts:
-    weight: Floats
-    per_column: list[Floats]  # [class, category], up to the highest category that has any weight
+class CategoryCounts(Statistics, record="category_counts"):
+    weight: ClassWeights
+    per_column: CategoryTables  # each up to the highest category that has any weight
 
     @classmethod
-    def of(cls, sample: Sample[Table]) -> Self:
+    def of(cls, batch: LabelledBatch[NumericRows]) -> Self:
         """Guess the tables' sizes from rows spread over X, and count again only if a code did not fit."""
-        table = sample.X
+        table = batch.X
         glimpse = np.arange(0, table.n_rows, max(1, table.size // _GLIMPSE_CELLS))
-        if sample.weights is not None:
-            glimpse = glimpse[sample.weights[glimpse] > 0]
-        sizes = _categories_needed(sample, glimpse)
+        if batch.weights is not None:
+            glimpse = glimpse[batch.weights[glimpse] > 0]
+        sizes = _categories_needed(batch, glimpse)
         sizes += np.minimum(sizes, 1024) if len(glimpse) < table.n_rows else 0
         while True:
-            starts = column_starts(sizes, sample.n_classes)
+            starts = column_starts(sizes, batch.n_classes)
             weight, counts = sum_blocks(
                 table,
                 partial(
                     _kernels.summing.sum_categories,
-                    codes=sample.codes,
-                    weights=sample.weights,
-                    n_classes=sample.n_classes,
+                    codes=batch.codes,
+                    weights=batch.weights,
+                    n_classes=batch.n_classes,
                     starts=starts,
                 ),
-                sample.n_classes * int(starts[-1]),
+                batch.n_classes * int(starts[-1]),
             )
             require_finite(counts, table, non_negative=True)
             if not counts[:, starts[1:] - SPARE_ROWS].any():
                 break
-            sizes = _categories_needed(sample, sample.used_rows())
+            sizes = _categories_needed(batch, batch.used_rows())
         used = np.where(counts.any(axis=0), np.arange(1, starts[-1] + 1), 0)
         ends = np.maximum(np.maximum.reduceat(used, starts[:-1]), starts[:-1] + 1)
         return cls(
@@ -108,5 +114,5 @@ class CategoryCounts:
         return type(self)(self.weight + other.weight, [padded(a, b.shape[1]) + padded(b, a.shape[1]) for a, b in pairs])
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
-        columns = [spread(counts, positions, n_classes) for counts in self.per_column]
-        return type(self)(spread(self.weight, positions, n_classes), columns)
+        columns = [among_classes(counts, positions, n_classes) for counts in self.per_column]
+        return type(self)(among_classes(self.weight, positions, n_classes), columns)

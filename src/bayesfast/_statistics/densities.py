@@ -1,13 +1,14 @@
 """Kernel density estimates of one column, as tables. They need all the rows, so they cannot be merged."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy.special import ndtr
 
-from bayesfast._input.tables import Table
-from bayesfast._statistics.sample import Sample
+from bayesfast._input.numeric import NumericRows
+from bayesfast._records import Record, Shape
+from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._typing import Array, Floats
 
 _KNOTS_BY_RANK = 256
@@ -114,30 +115,30 @@ def _shares_among_neighbours(masses: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Densities:
+class Densities(Record, record="densities"):
     """log p(x | class) = log p(x) + a log-ratio. Both are read between the knots, and beyond them the ratio stays."""
 
-    knots: Floats  # (knots,), rising; empty for a column that never varies
-    log_ratios: Floats  # (classes, knots)
-    overall: Floats | None  # (knots,): p(x). None where the ratios are the densities themselves
+    knots: Annotated[Floats, Shape("knots")]  # rising; none for a column that never varies
+    log_ratios: Annotated[Floats, Shape("classes", "knots")]
+    overall: Annotated[Floats, Shape("knots")] | None  # p(x). None where the ratios are the densities themselves
     # The knots lie in (x - centre) / (1 + |x - centre| * softness). Only files of version 1 bend their grid.
     centre: float = 0.0
     softness: float = 0.0
 
     @classmethod
-    def of(cls, sample: Sample[Table]) -> Self:
-        rows = sample.used_rows()
-        rows = rows[np.argsort(sample.X.values[0][rows])]
-        values, codes = sample.X.values[0][rows].astype(np.float64), sample.codes[rows]
-        constant = cls(np.zeros(0), np.zeros((sample.n_classes, 0)), None)
+    def of(cls, batch: LabelledBatch[NumericRows]) -> Self:
+        rows = batch.used_rows()
+        rows = rows[np.argsort(batch.X.values[0][rows])]
+        values, codes = batch.X.values[0][rows].astype(np.float64), batch.codes[rows]
+        constant = cls(np.zeros(0), np.zeros((batch.n_classes, 0)), None)
         if not len(rows) or values[0] == values[-1]:
             return constant
         if max(-values[0], values[-1]) > 1e300:
             raise ValueError("X has values so large that their differences overflow float64. Divide X by a constant.")
-        weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
-        all_weights: Array = np.bincount(codes, weights, sample.n_classes)
+        weights = np.ones(len(rows)) if batch.weights is None else batch.weights[rows]
+        all_weights: Array = np.bincount(codes, weights, batch.n_classes)
         class_weights = all_weights[all_weights > 0]
-        members = [own for own in Sample(None, codes, None, sample.n_classes).rows_by_class() if len(own)]
+        members = [own for own in LabelledBatch(None, codes, None, batch.n_classes).rows_by_class() if len(own)]
 
         if len(knots := _knots(values, weights / all_weights[codes])) < 2:
             return constant
@@ -158,6 +159,6 @@ class Densities:
         shares = smoothed * cells_reached + neighbours * _shares_among_neighbours(masses)
         ratios = shares / shares.sum(axis=0) / priors[:, None]
         # One more row in each class, spread like the whole column, bounds the evidence by the class's size.
-        log_ratios = np.zeros((sample.n_classes, len(knots)))
+        log_ratios = np.zeros((batch.n_classes, len(knots)))
         log_ratios[all_weights > 0] = np.log1p(class_weights[:, None] * ratios) - np.log1p(class_weights)[:, None]
         return cls(knots, log_ratios, cell_masses / class_weights.sum() / cell_widths)

@@ -1,15 +1,16 @@
 """Weighted means and variances by class, accurate at any offset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 
 from bayesfast import _kernels
-from bayesfast._input.tables import Table
+from bayesfast._input.numeric import NumericRows
 from bayesfast._kernels.labels import first_rows
-from bayesfast._statistics.sample import Sample, per_weight, require_finite, spread, sum_blocks
+from bayesfast._records import ByClassAndFeature, ClassWeights
+from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, per_weight, require_finite, sum_blocks
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Codes, Floats
 
@@ -21,42 +22,42 @@ _SMALLEST_VARIANCE = 1e-290
 
 
 @dataclass(frozen=True)
-class Moments:
+class Moments(Statistics, record="moments"):
     """A mean is kept as origin + offset, so that means near 1e9 still differ by exact small amounts."""
 
-    weight: Floats
-    origin: Floats
-    offset: Floats
-    variance: Floats
+    weight: ClassWeights
+    origin: ByClassAndFeature
+    offset: ByClassAndFeature
+    variance: ByClassAndFeature
 
     @property
     def mean(self) -> Floats:
         return self.origin + self.offset
 
     @classmethod
-    def of(cls, sample: Sample[Table]) -> Self:
-        return cls.with_covariances(sample, 0)[0]
+    def of(cls, batch: LabelledBatch[NumericRows]) -> Self:
+        return cls.with_covariances(batch, 0)[0]
 
     @classmethod
-    def with_covariances(cls, sample: Sample[Table], n_groups: int) -> tuple[Self, Floats]:
+    def with_covariances(cls, batch: LabelledBatch[NumericRows], n_groups: int) -> tuple[Self, Floats]:
         """Also the lower triangles of 0, 1 (pooled) or n_classes covariance matrices.
 
         One pass sums deviations from each class's first row. Rarely, that row is so far from its
         class's mean that the variance would cancel, and the pass is repeated from the mean.
         """
-        table, weights, unit = sample.X, sample.weights, 1.0
+        table, weights, unit = batch.X, batch.weights, 1.0
         if weights is not None and not 1e-30 < (heaviest := weights.max()) < 1e30 and heaviest > 0:
             unit = 2.0 ** (np.frexp(heaviest)[1] - 1)
             weights = weights / unit
-        origin = np.zeros((sample.n_classes, table.n_columns))
+        origin = np.zeros((batch.n_classes, table.n_columns))
         if not table.is_sparse:
-            firsts = first_rows(sample.codes, weights, sample.n_classes)
+            firsts = first_rows(batch.codes, weights, batch.n_classes)
             origin[firsts >= 0] = table.dense_rows(firsts[firsts >= 0])
         for passes in range(1, _MAX_PASSES + 1):
             weight, first, second, *grams = sum_blocks(
                 table,
                 partial(
-                    _kernels.summing.sum_moments, codes=sample.codes, weights=weights, origin=origin, n_grams=n_groups
+                    _kernels.summing.sum_moments, codes=batch.codes, weights=weights, origin=origin, n_grams=n_groups
                 ),
                 2 * origin.size
                 + n_groups * table.n_columns * min(table.n_columns, 32),  # a wide matrix's arithmetic dwarfs its sums
@@ -68,7 +69,7 @@ class Moments:
             if passes == _MAX_PASSES or not (cancelled.any() and (origin + offset != origin)[cancelled].any()):
                 break
             origin += offset
-        moments = cls(weight * unit, origin, offset, variance)
+        moments = cls(weight * unit, origin, offset, variance).recentred()
         if n_groups == 0:
             return moments, np.empty((0, table.n_columns, table.n_columns))
         covariances = grams[0]
@@ -82,6 +83,16 @@ class Moments:
                 covariances[slice(*block)] -= some[:, None] * some[:, :, None]
         return moments, covariances
 
+    def recentred(self) -> Self:
+        """With the rounded mean as the origin, and its rounding error as the offset (Knuth's two-sum).
+
+        Sums are taken around a training row, which must not stay in the model. Where the variance underflows, the
+        offset stays as the only sign that the column varies.
+        """
+        origin = self.origin + np.where(self.variance < _SMALLEST_VARIANCE, 0, self.offset)
+        moved = origin - self.origin
+        return replace(self, origin=origin, offset=(self.origin - (origin - moved)) + (self.offset - moved))
+
     def gap_to(self, other: Self) -> Floats:
         """The other means minus these."""
         return (other.origin - self.origin) + (other.offset - self.offset)
@@ -94,11 +105,13 @@ class Moments:
         with np.errstate(over="ignore"):
             variance = mine * self.variance + theirs * other.variance + (mine * gap) * (theirs * gap)
         offset = np.where(keep, self.offset + theirs * gap, other.offset - mine * gap)
-        return type(self)(weight, np.where(keep, self.origin, other.origin), offset, _representable(variance))
+        return type(self)(
+            weight, np.where(keep, self.origin, other.origin), offset, _representable(variance)
+        ).recentred()
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         parts = (self.weight, self.origin, self.offset, self.variance)
-        return type(self)(*(spread(part, positions, n_classes) for part in parts))
+        return type(self)(*(among_classes(part, positions, n_classes) for part in parts))
 
     def between_classes(self) -> tuple[Floats, Floats]:
         """The mean of all rows, and each class's mean minus it (0 for an empty class)."""

@@ -4,16 +4,20 @@ Forming Σ squares the condition number. A root keeps the data's own, and stays 
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from scipy.linalg import eigh, lapack, svd
 
+from bayesfast._records import Record, Shape
 from bayesfast._typing import Floats
 
 EPSILON = float(np.finfo(np.float64).eps)
 # Below this reciprocal condition number, a covariance matrix's rounding would show in probabilities at 1e-9.
 _TRUSTED_RCOND = 1e-6
+
+Root: TypeAlias = Annotated[Floats, Shape(None, "features")]
 
 
 def _triangle(rows: Floats) -> Floats:
@@ -25,6 +29,23 @@ def add_roots(*roots: Floats) -> Floats:
     """The root of the sum of the matrices."""
     rows = np.vstack(roots)
     return _triangle(rows) if len(rows) > rows.shape[1] else rows
+
+
+def canonical_root(root: Floats) -> Floats:
+    """A root that depends on the covariance alone, and so gives away no row that went into it.
+
+    An invertible triangle is such a root. With too few rows, or a constant or collinear column, QR can leave training
+    rows as they were, so the rows are rotated onto the principal axes of the standardised columns.
+    """
+    norms = column_norms(root)
+    if len(root) < 2 or (len(root) == len(norms) and _is_invertible_triangle(root, norms)):
+        return root
+    standardised = root / np.where(norms > 0, norms, 1)
+    return eigh(standardised @ standardised.T, driver="evd", check_finite=False)[1].T @ root
+
+
+def _is_invertible_triangle(root: Floats, norms: Floats) -> bool:
+    return bool((np.abs(root.diagonal()) > 1e-12 * norms).all()) and not np.tril(root, -1).any()
 
 
 def _to_correlations(covariances: Floats) -> Floats:
@@ -71,8 +92,10 @@ def column_norms(root: Floats) -> Floats:
     return np.sqrt(np.einsum("...ij,...ij->...j", root, root))
 
 
-class Whitening(NamedTuple):
-    matrix: Floats  # [column, direction], with matrix.T @ Σ @ matrix = I; upper triangular at full rank
+@dataclass(frozen=True)
+class Whitening(Record, record="whitening"):
+    # (features, directions), with matrix.T @ Σ @ matrix = I. It is upper triangular at full rank.
+    matrix: Annotated[Floats, Shape("features", None)]
     log_determinant: float  # over the directions kept
 
     @property

@@ -1,67 +1,93 @@
 """Word counts by class, over a vocabulary that grows."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from bayesfast import _kernels
-from bayesfast._input.documents import Documents
+from bayesfast._input.documents import Documents, Tokenisation
 from bayesfast._kernels import batches
 from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._records import Length, OwnSizes, Shape
+from bayesfast._statistics.batch import LabelledBatch, Statistics
 from bayesfast._statistics.counts import Counts, padded
-from bayesfast._statistics.sample import Sample
 from bayesfast._typing import Array, Codes, Floats, Positions
 
 _ENTRIES_PER_SUM = 4
 
 
 @dataclass(frozen=True)
-class WordCounts:
-    words: Vocabulary  # sorted
-    counts: Counts
-    frequencies: Array  # the documents of positive weight that have each word
+class WordCounts(Statistics, record="word_counts"):
+    """Every word seen, including those that are still too rare for the vocabulary."""
+
+    tokenisation: Tokenisation
+    words: Annotated[Vocabulary, Length("words")]  # sorted
+    counts: Annotated[Counts, OwnSizes()]  # with a column for each word
+    frequencies: Annotated[Array, Shape("words", kinds="i")]  # the documents of positive weight that have each word
     n_documents: int
+
+    def check(self) -> None:
+        if self.counts.per_class.shape[1] != len(self.words):
+            raise ValueError("the counts do not suit the words")
 
     @property
     def weight(self) -> Floats:
         return self.counts.weight
 
     @classmethod
-    def of(cls, sample: Sample[Documents], threshold: float | None) -> Self:
-        words, weights = Vocabulary(), sample.weights
-        weight, sums, frequencies = np.zeros(sample.n_classes), np.zeros((sample.n_classes, 0)), np.zeros(0, np.int64)
-        waiting, blocks = [], sample.X.blocks()
+    def of(cls, batch: LabelledBatch[Documents], threshold: float | None) -> Self:
+        words, weights = Vocabulary(), batch.weights
+        weight, sums, frequencies = np.zeros(batch.n_classes), np.zeros((batch.n_classes, 0)), np.zeros(0, np.int64)
+        waiting, blocks = [], batch.X.blocks()
         for start, stop in blocks:
-            waiting.append((start, sample.X.counts(start, stop, words, grow=True)))
+            waiting.append((start, batch.X.counts(start, stop, words, grow=True)))
             # Each addition touches the whole table, so wait for enough entries to pay for that.
-            if stop < sample.X.n_rows and sum(len(rows.data) for _, rows in waiting) < _ENTRIES_PER_SUM * sums.size:
+            if stop < batch.X.n_rows and sum(len(rows.data) for _, rows in waiting) < _ENTRIES_PER_SUM * sums.size:
                 continue
             first, (data, indices) = (
                 waiting[0][0],
                 (np.concatenate([rows[part] for _, rows in waiting]) for part in (0, 1)),
             )
             lengths = np.concatenate([np.diff(rows.indptr) for _, rows in waiting])
-            batch = batches.from_csr(data, indices, np.append(0, lengths.cumsum()), stop - first, len(words), first)
-            added = _kernels.summing.sum_counts(batch, sample.codes, weights, sample.n_classes, threshold)
+            entries = batches.from_csr(data, indices, np.append(0, lengths.cumsum()), stop - first, len(words), first)
+            added = _kernels.summing.sum_counts(entries, batch.codes, weights, batch.n_classes, threshold)
             weight, sums = weight + added[0], padded(sums, len(words)) + added[1]
-            counted = indices if weights is None else indices[np.repeat(weights[first:stop] > 0, lengths)]
-            frequencies = np.bincount(counted, minlength=len(words)) + np.append(
+            used = indices if weights is None else indices[np.repeat(weights[first:stop] > 0, lengths)]
+            frequencies = np.bincount(used, minlength=len(words)) + np.append(
                 frequencies, np.zeros(len(words) - len(frequencies), np.int64)
             )
             waiting = []
         order = words.sorted_numbers()
-        return cls(words, Counts(weight, sums), frequencies, len(sample.used_rows())).selected(
-            order[frequencies[order] > 0]
-        )
+        counted = cls(batch.X.reader.tokenisation, words, Counts(weight, sums), frequencies, len(batch.used_rows()))
+        return counted.selected(order[frequencies[order] > 0])
 
     def selected(self, numbers: Positions) -> Self:
         words = Vocabulary()
         words.absorb(self.words, numbers)
         counts = Counts(self.weight, self.counts.per_class.take(numbers, axis=1))
-        return type(self)(words, counts, self.frequencies[numbers], self.n_documents)
+        return replace(self, words=words, counts=counts, frequencies=self.frequencies[numbers])
+
+    def numbers_of(self, words: Vocabulary) -> Positions:
+        """Where each of some of these words stands."""
+        own = Vocabulary()
+        own.absorb(self.words, np.arange(len(self.words)))
+        return own.absorb(words, np.arange(len(words)))
+
+    def restricted_to(self, words: Vocabulary) -> Self:
+        """Only the counts of some of these words, which are sorted too."""
+        return self if len(words) == len(self.words) else self.selected(self.numbers_of(words))
+
+    def with_counts_of(self, words: Vocabulary, counts: Counts) -> Self:
+        """With other counts for the classes, and for some of these words."""
+        sums = self.counts.per_class.copy()
+        sums[:, self.numbers_of(words)] = counts.per_class
+        return replace(self, counts=Counts(counts.weight, sums))
 
     def merge(self, other: Self) -> Self:
+        for name, value in self.tokenisation.field_values().items():
+            if value != getattr(other.tokenisation, name):
+                raise ValueError(f"Cannot merge models whose words were found with different {name}. Call fit.")
         words = Vocabulary()
         numbers = [words.absorb(side.words, np.arange(len(side.words))) for side in (self, other)]
         sums, frequencies = np.zeros((len(self.weight), len(words))), np.zeros(len(words), np.int64)
@@ -69,7 +95,11 @@ class WordCounts:
             sums[:, own] += side.counts.per_class
             frequencies[own] += side.frequencies
         merged = type(self)(
-            words, Counts(self.weight + other.weight, sums), frequencies, self.n_documents + other.n_documents
+            self.tokenisation,
+            words,
+            Counts(self.weight + other.weight, sums),
+            frequencies,
+            self.n_documents + other.n_documents,
         )
         return merged.selected(words.sorted_numbers())
 

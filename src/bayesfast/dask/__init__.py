@@ -10,8 +10,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from bayesfast._model.base import BayesClassifier
-from bayesfast._model.fitted import TooLittleData
+from bayesfast._core.classifier import BayesClassifier
+from bayesfast._core.learner import Learner
+from bayesfast._core.state import Summary
+from bayesfast._errors import TooLittleData
 from bayesfast._typing import Array, Data
 
 try:
@@ -29,24 +31,23 @@ from bayesfast.dask._partitions import Partitions, n_rows, with_whole_rows
 __all__ = ["fit", "predict", "predict_proba"]
 
 
-def _summarise(model: Any, number: int, X: Data, y: Data, sample_weight: Data) -> Any:
+def _summarise(learner: Learner[Any, Any], number: int, X: Data, y: Data, sample_weight: Data) -> Summary[Any] | None:
     if not n_rows(X) and (y is None or not n_rows(y)):
         return None
     try:
-        return model._summarise(X, y, sample_weight, {}, is_all=False)
+        return learner.summarise(X, y, sample_weight)
     except ValueError as error:
         raise ValueError(f"In partition {number}, counting from its first row: {error}") from error
 
 
-def _merge(model: Any, first: Any, second: Any) -> Any:
-    return model._joined(first, second) if first and second else first or second
+def _merge(learner: Learner[Any, Any], first: Summary[Any] | None, second: Summary[Any] | None) -> Summary[Any] | None:
+    return learner.merge(first, second) if first and second else first or second
 
 
-def _finish(model: Any, summary: Any) -> Any:
+def _finish(learner: Learner[Any, Any], summary: Summary[Any] | None) -> Any:
     if summary is None:
         raise TooLittleData("X has no rows in any partition. Give at least one.")
-    fitted = clone(model)
-    return fitted._publish(fitted._state_from(*summary, complete=True))
+    return learner.model_with(learner.estimate(summary, is_all=True))
 
 
 def fit(model: Any, X: Data, y: Data, sample_weight: Data = None, *, compute: bool = True) -> Any:
@@ -84,18 +85,21 @@ def fit(model: Any, X: Data, y: Data, sample_weight: Data = None, *, compute: bo
             f"A {type(model).__name__} cannot be merged. Fit a bayesfast model here, "
             "and wrap it in FrozenEstimator for a rule."
         )
-    model._check_options()
-    if reason := model._why_not_mergeable():
+    learner = Learner(clone(model))
+    learner.check_hyperparameters()
+    if reason := learner.why_not_mergeable():
         raise ValueError(f"{type(model).__name__} cannot be fitted by partitions: {reason}")
     with partitions_as_written():
         partitions = paired_partitions(X, y, sample_weight)
-    blank = dask.delayed(clone(model), traverse=False)
-    level = [dask.delayed(_summarise)(blank, number, *partition) for number, partition in enumerate(partitions)]
+    shared = dask.delayed(learner, traverse=False)
+    level = [dask.delayed(_summarise)(shared, number, *partition) for number, partition in enumerate(partitions)]
     while len(level) > 1:
-        merged = [dask.delayed(_merge)(blank, *pair) for pair in zip(level[::2], level[1::2], strict=False)]
+        merged = [dask.delayed(_merge)(shared, *pair) for pair in zip(level[::2], level[1::2], strict=False)]
         level = merged + level[2 * len(merged) :]
-    fitted = dask.delayed(_finish)(blank, level[0])
-    return fitted.compute() if compute else fitted
+    if not compute:
+        return dask.delayed(_finish)(shared, level[0])
+    # Here rather than on a worker: a pickled model leaves out the words that are still too rare, unlike a summary.
+    return _finish(learner, level[0].compute())
 
 
 def _score(model: Any, method: str, X: Data, empty: Array) -> Array:

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import chdtri
 from sklearn.pipeline import Pipeline
 
+from bayesfast._core.classifier import BayesClassifier
 from bayesfast._input.priors import log_of
-from bayesfast._model.base import BayesClassifier
 from bayesfast._typing import Array, Floats, Positions
 from bayesfast.decision._calibration import counted, fit_sigmoid, fit_temperature, with_shares
 from bayesfast.decision._calibration_maps import SoftmaxMap
-from bayesfast.decision._scores import given_priors_of, run_on
+from bayesfast.decision._scores import chosen_priors_of, run_on
 from bayesfast.decision._training import Scored, Training
 
 N_FOLDS = 5
@@ -129,4 +129,4 @@ def calibration_if_needed(training: Training, model: Any) -> SoftmaxMap | None:
     has_intercepts = n_classes <= _MOST_INTERCEPTS
     calibration = fit_sigmoid(scored, model) if has_intercepts else fit_temperature(scored, model)
     n_parameters = 2 + (n_classes - 1) * has_intercepts  # the slope, the compression and the intercepts
-    return calibration if _gains_clearly(calibration, scored, given_priors_of(model), n_parameters) else None
+    return calibration if _gains_clearly(calibration, scored, chosen_priors_of(model), n_parameters) else None

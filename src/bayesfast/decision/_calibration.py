@@ -1,22 +1,23 @@
 """Probabilities that match observed frequencies, learnt from out-of-fold log-odds."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from bayesfast._input.options import Option, one_of
+from bayesfast._core.attributes import BY_CLASS, FittedAttribute, Hyperparameter, as_list_of_numbers
+from bayesfast._input.constraints import one_of
 from bayesfast._input.priors import log_of, normalised
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Floats
 from bayesfast.decision._calibration_maps import IsotonicMap, SoftmaxMap
 from bayesfast.decision._compression import fit_softmax_map
-from bayesfast.decision._scores import HUGE, finite_limit, given_priors_of, margins, priors_of
+from bayesfast.decision._scores import HUGE, chosen_priors_of, finite_limit, margins, priors_of
 from bayesfast.decision._training import Scored, Training
-from bayesfast.decision._wrapper import FOLDS, Wrapper
+from bayesfast.decision._wrapper import FOLDS, Wrapper, WrapperParameters
 
 Map = TypeVar("Map", SoftmaxMap, IsotonicMap)
 
@@ -59,7 +60,7 @@ def counted(scored: Scored, model: Any) -> Scored:
 
     A class with a prior of 0 is never predicted, so its rows say nothing of the others' probabilities.
     """
-    given = given_priors_of(model)
+    given = chosen_priors_of(model)
     if given is not None and not given.all():
         scored = scored.take(given[scored.codes] > 0)
     return scored._replace(weights=scored.weights / min(scored.weights.mean(), 1))
@@ -67,7 +68,7 @@ def counted(scored: Scored, model: Any) -> Scored:
 
 def fit_sigmoid(scored: Scored, model: Any) -> SoftmaxMap:
     """Platt's scaling of the `counted` scores of this model, which keeps any priors that it was given."""
-    given = given_priors_of(model)
+    given = chosen_priors_of(model)
     if given is None and not (shares := scored.class_shares()).all():
         given = shares  # a class without rows stays impossible
     fit = partial(fit_softmax_map, with_intercepts=True)
@@ -81,14 +82,14 @@ def fit_sigmoid(scored: Scored, model: Any) -> SoftmaxMap:
 
 def fit_temperature(scored: Scored, model: Any) -> SoftmaxMap:
     """As `fit_sigmoid`. A shift could change the likeliest class, so given priors reweight the rows instead."""
-    given = given_priors_of(model)
+    given = chosen_priors_of(model)
     fitted = fit_softmax_map(scored if given is None else with_shares(scored, given), with_intercepts=False)
     priors = priors_of(model)
     return fitted if priors is None else replace(fitted, priors=priors)
 
 
 def _fit_isotonic(scored: Scored, model: Any) -> IsotonicMap:
-    given = given_priors_of(model)
+    given = chosen_priors_of(model)
     return _fit_isotonic_map(scored) if given is None else _fit_under_priors(_fit_isotonic_map, scored, given)
 
 
@@ -99,7 +100,19 @@ _METHODS: dict[str, Callable[[Scored, Any], SoftmaxMap | IsotonicMap]] = {
 }
 
 
-class CalibratedClassifier(Wrapper):
+@dataclass(frozen=True)
+class CalibratedParameters(WrapperParameters, record="calibrated_parameters"):
+    calibration: SoftmaxMap | IsotonicMap
+
+    def posterior(self, inner: Predictor) -> Predictor:
+        return self.calibration.applied_to(inner)
+
+    @property
+    def assumed_priors(self) -> Floats:
+        return self.calibration.priors
+
+
+class CalibratedClassifier(Wrapper[CalibratedParameters]):
     """Correct a classifier's probabilities, using its out-of-fold log-odds. One final model does the scoring.
 
     Extreme scores have bounded influence, and a class's probability never falls as its score rises. Priors that
@@ -141,15 +154,17 @@ class CalibratedClassifier(Wrapper):
     0.25
     """
 
-    slope_: float
-    intercepts_: Floats
-    offsets_: Floats
-    floor_: float
-    scale_: float
-    curves_: list[Floats]
-    calibration_priors_: Floats
+    method = Hyperparameter(one_of(*_METHODS))
+    cv = Hyperparameter(FOLDS)
 
-    _options: ClassVar[dict[str, Option]] = {"method": one_of(*_METHODS), "cv": FOLDS}
+    slope_ = FittedAttribute[float]("calibration.slope")
+    floor_ = FittedAttribute[float]("calibration.floor")
+    scale_ = FittedAttribute[float]("calibration.scale")
+    offsets_ = FittedAttribute[Floats]("calibration.offsets", BY_CLASS)
+    intercepts_ = FittedAttribute[Floats]("calibration.intercepts", BY_CLASS)
+    curves_ = FittedAttribute[list[Floats]]("calibration.curves", convert=as_list_of_numbers)
+    calibration_priors_ = FittedAttribute[Floats]("calibration.priors", BY_CLASS)
+
     _needs_probabilities = False
     _is_rule = False
 
@@ -158,21 +173,7 @@ class CalibratedClassifier(Wrapper):
         self.method = method
         self.cv = cv
 
-    @property
-    def class_prior_(self) -> Floats:
-        return self.calibration_priors_
-
-    def _learn(self, training: Training) -> dict[str, Any]:
+    def _learn(self, training: Training) -> CalibratedParameters:
         scored = training.out_of_fold(self.cv)
         model = training.fitted()
-        fitted = _METHODS[self.method](counted(scored, model), model)
-        attributes = {f"{name}_": value for name, value in vars(fitted).items() if name != "priors"}
-        return attributes | {"estimator_": model, "calibration_priors_": fitted.priors}
-
-    def _posterior(self, inner: Predictor) -> Predictor:
-        priors = self.calibration_priors_
-        if "curves_" in self.__dict__:
-            return IsotonicMap(priors, self.offsets_, self.curves_, self.intercepts_).applied_to(inner)
-        return SoftmaxMap(priors, self.offsets_, self.floor_, self.scale_, self.slope_, self.intercepts_).applied_to(
-            inner
-        )
+        return CalibratedParameters(model, _METHODS[self.method](counted(scored, model), model))

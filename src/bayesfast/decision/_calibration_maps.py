@@ -1,11 +1,12 @@
 """What calibration learns: maps from a model's scores to a posterior, which never fall as a score rises."""
 
-from dataclasses import astuple, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 
-from bayesfast._model.fitted import read_only
+from bayesfast._core.read_only import read_only
+from bayesfast._records import ByClass, ClassWeights, Record, Shape
 from bayesfast._scoring.predictor import Predictor, rescaling
 from bayesfast._typing import Data, Floats
 from bayesfast.decision._scores import computed, margins
@@ -18,7 +19,7 @@ def shifted(predictor: Predictor, shift: Floats) -> Predictor:
 
 
 @dataclass(frozen=True)
-class SoftmaxMap:
+class SoftmaxMap(Record, record="softmax_map"):
     """The map of sigmoid and temperature calibration, which runs in the kernel's finishing step::
 
     gaps = np.maximum(scores + offsets - (scores + offsets).max(), -floor)
@@ -27,32 +28,42 @@ class SoftmaxMap:
     An infinite scale leaves the gaps as they are. The slope is positive.
     """
 
-    priors: Floats  # (classes,), those that the posterior assumes
-    offsets: Floats  # (classes,)
+    priors: ClassWeights  # those that the posterior assumes
+    offsets: ByClass
     floor: float
     scale: float
     slope: float
-    intercepts: Floats  # (classes,)
+    intercepts: ByClass
 
     def __post_init__(self) -> None:
         for name in ("priors", "offsets", "intercepts"):  # an edit would never reach the kernel
             object.__setattr__(self, name, read_only(getattr(self, name)))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return SoftmaxMap, astuple(self)  # through __post_init__, since unpickled arrays are writable
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self.__post_init__()  # unpickled arrays are writable
+
+    def check(self) -> None:
+        if not self.scale > 0:
+            raise ValueError("the scale is not positive")
 
     def applied_to(self, model: Predictor) -> Predictor:
         return shifted(model, self.offsets).rescaled(rescaling(self.intercepts, self.slope, self.floor, self.scale))
 
 
 @dataclass(frozen=True)
-class IsotonicMap:
+class IsotonicMap(Record, record="isotonic_map"):
     """Each class's margin over its best rival goes through a rising curve. Of two classes, the second has one."""
 
-    priors: Floats  # (classes,), those that the posterior assumes
-    offsets: Floats  # (classes,), added to the scores
-    curves: list[Floats]  # each (2, knots): margins, and the probabilities there
-    intercepts: Floats  # (classes,), added to the logarithms of the curves' values
+    priors: ClassWeights  # those that the posterior assumes
+    offsets: ByClass  # added to the scores
+    curves: list[Annotated[Floats, Shape(2, None)]]  # margins, and the probabilities there
+    intercepts: ByClass  # added to the logarithms of the curves' values
+
+    def check(self) -> None:
+        n_curves = 1 if len(self.priors) == 2 else len(self.priors)
+        if len(self.curves) != n_curves or not all(curve.size for curve in self.curves):
+            raise ValueError("the curves do not suit the classes")
 
     def applied_to(self, model: Predictor) -> Predictor:
         inner = shifted(model, self.offsets)

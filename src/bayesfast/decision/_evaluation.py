@@ -15,7 +15,7 @@ from bayesfast.decision._labelled import require_aligned_costs
 from bayesfast.decision._loss import Loss
 from bayesfast.decision._minimum_risk import LossRule
 from bayesfast.decision._rows import in_memory
-from bayesfast.decision._scores import has_probabilities, posterior_of, thawed
+from bayesfast.decision._scores import has_probabilities, posterior_of, unfrozen
 from bayesfast.decision._wrapper import codes_among
 from bayesfast.metrics._confusion import cross_table
 from bayesfast.metrics._ranking import Ranking
@@ -146,12 +146,12 @@ def evaluate(model: Any, X: Data, y: Data, loss: Data = None) -> Report:
     >>> evaluate(GaussianNB().fit(X, y), X, y).confusion_matrix.tolist()
     [[2, 0], [0, 2]]
     """
-    model = thawed(model)
+    model = unfrozen(model)
     check_is_fitted(model)
     require_aligned_costs(X, loss)
     X = in_memory(X)
     while isinstance(model, Pipeline):
-        X, model = model[:-1].transform(X) if len(model) > 1 else X, thawed(model[-1])
+        X, model = model[:-1].transform(X) if len(model) > 1 else X, unfrozen(model[-1])
     classes = np.asarray(model.classes_)
     truth = codes_among(classes, y)
     costs, actions = _decisions(model, X, classes, loss)

@@ -10,6 +10,7 @@ from bayesfast._input.cells import as_array
 from bayesfast._input.labelled import as_builtin, column_labels_of, labelled_values, labels_of
 from bayesfast._input.labels import show_labels
 from bayesfast._input.libraries import as_frame, columns_of, frame_library, is_pandas_series, names_of
+from bayesfast._records import Record
 from bayesfast._typing import Data, Floats
 
 
@@ -47,7 +48,7 @@ def respelt(labels: list[Any], known: list[Any]) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class LossFrame:
+class LossFrame(Record, record="loss_frame"):
     """A frame of costs that lacks the labels of its rows, or whose columns can be read only once classes are known."""
 
     actions: list[Any] | None

@@ -1,18 +1,20 @@
 """The rule whose worst class fares best, whatever the priors turn out to be."""
 
-from dataclasses import replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
+from bayesfast._core.attributes import BY_CLASS, FittedAttribute, Hyperparameter
+from bayesfast._core.state import FittedState
 from bayesfast._input.labels import read_weights
-from bayesfast._input.options import Option
 from bayesfast._input.priors import log_of, read_priors
+from bayesfast._records import ByClass, ClassWeights
 from bayesfast._scoring.predictor import Predictor, rescaling
 from bayesfast._typing import Data, Floats
 from bayesfast.decision._loss import Loss
-from bayesfast.decision._minimum_risk import LossRule
+from bayesfast.decision._minimum_risk import LossParameters, LossRule
 from bayesfast.decision._scores import HUGE, priors_of, run_on
 from bayesfast.decision._training import Scored, Training
 from bayesfast.decision._wrapper import FOLDS
@@ -82,7 +84,21 @@ def _shift_by_search(scored: Scored, loss: Loss, log_prior: Floats) -> Floats:
     return best_shift
 
 
-class MinimaxClassifier(LossRule):
+@dataclass(frozen=True)
+class MinimaxParameters(LossParameters, record="minimax_parameters"):
+    base_priors: ClassWeights  # those that the estimator assumes
+    log_prior_ratios: ByClass  # of the least favourable priors to those; the priors themselves can underflow
+    class_risks: ByClass
+
+    def posterior(self, inner: Predictor) -> Predictor:
+        return _shifted(inner, self.log_prior_ratios)
+
+    @property
+    def assumed_priors(self) -> Floats:
+        return softmax(np.log(self.base_priors) + self.log_prior_ratios)
+
+
+class MinimaxClassifier(LossRule[MinimaxParameters]):
     """Make the worst class's risk as low as possible, for when the priors are unknown or will change.
 
     The rule is the minimum-risk one under the least favourable priors, found from out-of-fold scores.
@@ -115,32 +131,26 @@ class MinimaxClassifier(LossRule):
     [0.2, 0.2]
     """
 
-    class_risks_: Floats
-    base_priors_: Floats
-    log_prior_ratio_: Floats  # the least favourable priors themselves can underflow
+    cv = Hyperparameter(FOLDS)
 
-    _options: ClassVar[dict[str, Option]] = {"cv": FOLDS}
+    priors_ = FittedAttribute[Floats]("assumed_priors", convert=lambda priors: priors)
+    class_risks_ = FittedAttribute[Floats]("class_risks", BY_CLASS)
+    base_priors_ = FittedAttribute[Floats]("base_priors", BY_CLASS)
+    log_prior_ratio_ = FittedAttribute[Floats]("log_prior_ratios", BY_CLASS)
 
     def __init__(self, estimator: Any, loss: Data = None, *, cv: Any = 5) -> None:
         self.estimator = estimator
         self.loss = loss
         self.cv = cv
 
-    @property
-    def priors_(self) -> Floats:
-        priors = softmax(np.log(self.base_priors_) + self.log_prior_ratio_)
-        priors.flags.writeable = False
-        return priors
+    @priors_.on_assignment
+    def _assign_priors(
+        self, state: FittedState[None, MinimaxParameters], priors: Data
+    ) -> FittedState[None, MinimaxParameters]:
+        ratios = read_priors(priors, state.schema.classes) / state.usable_parameters.base_priors
+        return state.with_fields(log_prior_ratios=log_of(ratios))
 
-    @priors_.setter
-    def priors_(self, priors: Data) -> None:
-        self.log_prior_ratio_ = log_of(read_priors(priors, self.classes_) / self.base_priors_)
-
-    @property
-    def class_prior_(self) -> Floats:
-        return self.priors_
-
-    def _learn(self, training: Training) -> dict[str, Any]:
+    def _learn(self, training: Training) -> MinimaxParameters:
         loss = Loss.zero_one(training.classes) if self.loss is None else Loss.read(self.loss, training.classes)
         scored, model = training.out_of_fold(self.cv), training.fitted()
         base = priors_of(model)
@@ -151,20 +161,20 @@ class MinimaxClassifier(LossRule):
             )
         shift = _shift_by_sweep(scored, loss.matrix) if loss.matrix.shape == (2, 2) else None
         shift = _shift_by_search(scored, loss, np.log(base)) if shift is None else shift
-        return {
-            "estimator_": model,
-            "actions_": loss.actions,
-            "loss_": loss.matrix,
-            "base_priors_": base,
-            "log_prior_ratio_": shift,
-            "class_risks_": _class_risks(scored, loss, shift),
-        }
-
-    def _posterior(self, inner: Predictor) -> Predictor:
-        return _shifted(inner, self.log_prior_ratio_)
+        return MinimaxParameters(model, loss.actions, loss.matrix, base, shift, _class_risks(scored, loss, shift))
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
-        """Minus the worst class's mean loss, so that higher is better."""
+        """Minus the worst class's mean loss, so that higher is better.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        float
+        """
         costs, true_classes = self._incurred(X, y, None)
         weights = read_weights(sample_weight, len(costs))
         totals = np.bincount(true_classes, weights)

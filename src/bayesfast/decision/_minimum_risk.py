@@ -1,12 +1,15 @@
 """The action with the least expected loss."""
 
-from dataclasses import replace
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 
+from bayesfast._core.attributes import FittedAttribute, Hyperparameter
+from bayesfast._core.state import FittedState
+from bayesfast._input.constraints import BOOLEAN, one_of
 from bayesfast._input.labels import read_weights, require_same_length
-from bayesfast._input.options import BOOLEAN, Option, one_of
+from bayesfast._records import Length, Shape
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Codes, Data, Floats
@@ -16,45 +19,73 @@ from bayesfast.decision._calibration_maps import SoftmaxMap
 from bayesfast.decision._labelled import LossFrame, named_actions, named_classes, plain_loss, require_aligned_costs
 from bayesfast.decision._loss import Loss
 from bayesfast.decision._training import Training
-from bayesfast.decision._wrapper import Wrapper, codes_among
+from bayesfast.decision._wrapper import Wrapper, WrapperParameters, codes_among
 
 
-class LossRule(Wrapper):
+@dataclass(frozen=True)
+class LossParameters(WrapperParameters):
+    actions: Annotated[Array, Shape("actions", kinds="biufmMSUO"), Length("actions", distinct=True)]
+    loss: Annotated[Floats, Shape("actions", "classes")]
+
+    def decider(self, posterior: Predictor) -> Predictor:
+        return Loss.read(self.loss, posterior.labels, self.actions).applied_to(posterior)
+
+
+P = TypeVar("P", bound=LossParameters)
+
+
+class LossRule(Wrapper[P]):
     """A rule that takes the least risk under its posterior."""
 
-    loss: Data
-    actions_: Array
-    loss_: Floats
+    loss = Hyperparameter()
 
-    def _decider(self, posterior: Predictor) -> Predictor:
-        return self._loss(None).applied_to(posterior)
+    actions_ = FittedAttribute[Array]("actions", convert=np.array)
+    loss_ = FittedAttribute[Floats]("loss", convert=lambda loss: loss)
 
-    def _loss(self, loss: Data) -> Loss:
-        """The fitted loss, or another one for a single call."""
+    @loss_.on_assignment
+    def _assign_loss(self, state: FittedState[None, P], loss: Data) -> FittedState[None, P]:
+        return state.with_fields(loss=Loss.read(loss, state.schema.classes, state.usable_parameters.actions).matrix)
+
+    def _loss_for(self, X: Data, loss: Data) -> tuple[Loss, Predictor]:
+        """The fitted loss or another one for a single call, and the posterior that it applies to."""
+        state = self._fitted_state()
+        parameters, classes = state.usable_parameters, state.schema.classes
         if loss is None:
-            return Loss.read(self.loss_, self.classes_, self.actions_)
+            return Loss(parameters.actions, parameters.loss), self._predictor_of(state)
+        require_aligned_costs(X, loss)
         loss = plain_loss(loss)
         named = named_actions(loss)
-        has_other_actions = named is not None and set(named) != set(self.actions_.tolist())
-        return Loss.read(loss, self.classes_, None if has_other_actions else self.actions_, per_row=True)
+        has_other_actions = named is not None and set(named) != set(parameters.actions.tolist())
+        chosen = Loss.read(loss, classes, None if has_other_actions else parameters.actions, per_row=True)
+        return chosen, self._predictor_of(state)
 
-    def _with_loss(self, X: Data, loss: Data) -> Predictor:
-        built = self._current()
+    def _decider_for(self, X: Data, loss: Data) -> Predictor:
         if loss is None:
-            return built.decider
-        require_aligned_costs(X, loss)
-        return self._loss(loss).applied_to(built.posterior)
+            return self._predictors().decider
+        chosen, posterior = self._loss_for(X, loss)
+        return chosen.applied_to(posterior)
 
     def _decide(self, X: Data, loss: Data) -> tuple[Loss, Codes]:
         """The loss in force, and the position of each row's action in it."""
-        require_aligned_costs(X, loss)
-        posterior, chosen = self._current().posterior, self._loss(loss)
+        chosen, posterior = self._loss_for(X, loss)
         numbered = replace(chosen, actions=np.arange(len(chosen.actions), dtype=np.int32))
         return chosen, numbered.applied_to(posterior).run(X, "least_risk")
 
     def risk(self, X: Data, loss: Data = None) -> Floats:
-        """The expected loss of each action, of shape (n_samples, n_actions), in the order of `actions_`."""
-        return self._with_loss(X, loss).run(X, "risk")
+        """The expected loss of each action.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        loss : mapping, frame or array-like, optional
+            In place of the fitted one. A cost in it may have a value for each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_actions)
+            With columns in the order of `actions_`.
+        """
+        return self._decider_for(X, loss).run(X, "risk")
 
     def _incurred(self, X: Data, y: Data, loss: Data) -> tuple[Floats, Codes]:
         chosen, actions = self._decide(X, loss)
@@ -63,7 +94,7 @@ class LossRule(Wrapper):
         return chosen.incurred(actions, true_classes), true_classes
 
     def _table(self) -> TextTable | None:
-        if "loss_" in self.__dict__:
+        if hasattr(self, "loss_"):
             return Loss(self.actions_, self.loss_).table(self.classes_)
         try:
             loss = plain_loss(self.loss)
@@ -73,17 +104,24 @@ class LossRule(Wrapper):
         except (ValueError, TypeError, LookupError):  # fit will say what is wrong
             return None
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name == "loss_" and not isinstance(value, np.ndarray | list | tuple):  # it may have labels
-            value = Loss.read(value, self.classes_, self.actions_).matrix
-        super().__setattr__(name, value)
-
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         table = self._table() if self.loss is not None else None
         return super().__repr__(N_CHAR_MAX) + (f"\n{table}" if table is not None and len(table.rows) <= 30 else "")
 
 
-class MinimumRiskClassifier(LossRule):
+@dataclass(frozen=True)
+class MinimumRiskParameters(LossParameters, record="minimum_risk_parameters"):
+    calibration: SoftmaxMap | None
+
+    def posterior(self, inner: Predictor) -> Predictor:
+        return inner if self.calibration is None else self.calibration.applied_to(inner)
+
+    @property
+    def assumed_priors(self) -> Floats | None:
+        return super().assumed_priors if self.calibration is None else self.calibration.priors
+
+
+class MinimumRiskClassifier(LossRule[MinimumRiskParameters]):
     """Take the action whose expected loss is least. Ties go to the first action.
 
     Parameters
@@ -118,9 +156,10 @@ class MinimumRiskClassifier(LossRule):
     ['allow', 'block']
     """
 
-    calibration_: SoftmaxMap | None
+    actions = Hyperparameter()
+    calibrate = Hyperparameter(one_of("auto") | BOOLEAN)
 
-    _options: ClassVar[dict[str, Option]] = {"calibrate": one_of("auto") | BOOLEAN}
+    calibration_ = FittedAttribute[SoftmaxMap | None]("calibration", convert=lambda given: given, may_be_none=True)
 
     def __init__(
         self, estimator: Any, loss: Data, *, actions: Data = None, calibrate: bool | Literal["auto"] = "auto"
@@ -130,12 +169,7 @@ class MinimumRiskClassifier(LossRule):
         self.actions = actions
         self.calibrate = calibrate
 
-    @property
-    def class_prior_(self) -> Floats | None:
-        """The priors that `predict_proba` assumes, or None if the estimator does not tell."""
-        return super().class_prior_ if self.calibration_ is None else self.calibration_.priors
-
-    def _learn(self, training: Training) -> dict[str, Any]:
+    def _learn(self, training: Training) -> MinimumRiskParameters:
         loss = Loss.read(self.loss, training.classes, self.actions)
         model = training.fitted()
         calibration = None
@@ -143,16 +177,35 @@ class MinimumRiskClassifier(LossRule):
             calibration = calibration_if_needed(training, model)
         elif self.calibrate:
             calibration = fit_sigmoid(counted(training.out_of_fold(N_FOLDS), model), model)
-        return {"estimator_": model, "calibration_": calibration, "actions_": loss.actions, "loss_": loss.matrix}
-
-    def _posterior(self, inner: Predictor) -> Predictor:
-        return inner if self.calibration_ is None else self.calibration_.applied_to(inner)
+        return MinimumRiskParameters(model, loss.actions, loss.matrix, calibration)
 
     def predict(self, X: Data, loss: Data = None) -> Array:
-        """The action for each row. `loss` replaces the fitted one, and a cost in it may have a value for each row."""
-        return self._with_loss(X, loss).run(X, "least_risk")
+        """The action of least risk for each row.
+
+        Parameters
+        ----------
+        X, loss
+            As in `risk`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._decider_for(X, loss).run(X, "least_risk")
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, loss: Data = None) -> float:
-        """Minus the mean loss of the decisions, so that higher is better."""
+        """Minus the mean loss of the decisions, so that higher is better.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+        loss
+            As in `risk`.
+
+        Returns
+        -------
+        float
+        """
         costs, _ = self._incurred(X, y, loss)
         return 0.0 - float(np.average(costs, weights=read_weights(sample_weight, len(costs))))

@@ -2,21 +2,22 @@
 
 import bisect
 import math
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import bdtr
 from sklearn import get_config
 from sklearn.utils import check_random_state
 
+from bayesfast._core.attributes import FittedAttribute, Hyperparameter
+from bayesfast._input.constraints import NONE, OPEN_FRACTION
 from bayesfast._input.labels import show_labels
-from bayesfast._input.options import NONE, OPEN_FRACTION, Option
 from bayesfast._scoring.predictor import Predictor, rescaling
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.decision._scores import HUGE, has_probabilities
 from bayesfast.decision._training import Training, weight_argument
-from bayesfast.decision._wrapper import Wrapper
+from bayesfast.decision._wrapper import Wrapper, WrapperParameters
 from bayesfast.metrics._ranking import positive_code
 
 # The threshold's distance above the order statistic, relative to it: beyond the rounding of float32 models too.
@@ -37,7 +38,18 @@ def _allowed_alarms(n_negatives: int, max_fpr: float, confidence: float | None) 
     )
 
 
-class NeymanPearsonClassifier(Wrapper):
+@dataclass(frozen=True)
+class NeymanPearsonParameters(WrapperParameters, record="neyman_pearson_parameters"):
+    threshold: float  # in log-odds for the positive class
+    positive_label: Any
+
+    def decider(self, posterior: Predictor) -> Predictor:
+        shift = np.zeros(2)
+        shift[posterior.labels.tolist().index(self.positive_label)] = -min(self.threshold, 2 * HUGE)
+        return posterior.rescaled(rescaling(shift, floor=HUGE))
+
+
+class NeymanPearsonClassifier(Wrapper[NeymanPearsonParameters]):
     """Find as many positives as possible while the true false-positive rate stays within a limit.
 
     The threshold lies just above an order statistic of negatives that the estimator was not fitted on. The
@@ -64,6 +76,10 @@ class NeymanPearsonClassifier(Wrapper):
     pos_label_ : label
     estimator_ : the fitted estimator
 
+    References
+    ----------
+    Tong, Feng and Li (2018), "Neyman-Pearson classification algorithms and NP receiver operating characteristics".
+
     Examples
     --------
     >>> from bayesfast import GaussianNB
@@ -73,14 +89,15 @@ class NeymanPearsonClassifier(Wrapper):
     [0, 1]
     """
 
-    threshold_: float
-    pos_label_: Any
+    max_fpr = Hyperparameter(OPEN_FRACTION)
+    confidence = Hyperparameter(OPEN_FRACTION | NONE)
+    pos_label = Hyperparameter()
+    holdout = Hyperparameter(OPEN_FRACTION)
+    random_state = Hyperparameter()
 
-    _options: ClassVar[dict[str, Option]] = {
-        "max_fpr": OPEN_FRACTION,
-        "confidence": OPEN_FRACTION | NONE,
-        "holdout": OPEN_FRACTION,
-    }
+    threshold_ = FittedAttribute[float]("threshold")
+    pos_label_ = FittedAttribute[Any]("positive_label", convert=lambda label: label)
+
     _needs_probabilities = False
 
     def __init__(
@@ -101,10 +118,20 @@ class NeymanPearsonClassifier(Wrapper):
         self.random_state = random_state
 
     def fit(self, X: Data, y: Data) -> Self:  # type: ignore[override]
-        """Fit the estimator and set the threshold. There are no weights, because the guarantee counts rows."""
+        """Fit the estimator and set the threshold. There are no weights, because the guarantee counts rows.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        y : array-like of shape (n_samples,)
+
+        Returns
+        -------
+        self
+        """
         return super().fit(X, y)
 
-    def _learn(self, training: Training) -> dict[str, Any]:
+    def _learn(self, training: Training) -> NeymanPearsonParameters:
         classes = training.classes
         if len(classes) != 2:
             raise ValueError(
@@ -126,7 +153,7 @@ class NeymanPearsonClassifier(Wrapper):
         statistic = float(np.partition(scores[:, positive] - scores[:, 1 - positive], -alarms - 1)[-alarms - 1])
         statistic = max(statistic, -HUGE)
         threshold = statistic + _MARGIN * max(abs(statistic), min(1, float(np.median(np.abs(np.diff(scores)))) or 1))
-        return {"estimator_": model, "threshold_": threshold, "pos_label_": classes.tolist()[positive]}
+        return NeymanPearsonParameters(model, threshold, classes.tolist()[positive])
 
     def _without(self, training: Training, held: Array, positive: int, random: Any) -> Training:
         """The rows left to fit on, with the classes still in proportion so that probabilities keep their meaning."""
@@ -149,17 +176,21 @@ class NeymanPearsonClassifier(Wrapper):
             f"are {n_held}. Add negatives, raise max_fpr, or lower confidence."
         )
 
-    def _decider(self, posterior: Predictor) -> Predictor:
-        shift = np.zeros(2)
-        shift[posterior.labels.tolist().index(self.pos_label_)] = -min(self.threshold_, 2 * HUGE)
-        return posterior.rescaled(rescaling(shift, floor=HUGE))
-
     def _why_no_probabilities(self) -> str | None:
         return None if has_probabilities(self.estimator) else "the estimator has none. Wrap it in CalibratedClassifier."
 
     def decision_function(self, X: Data) -> Floats:
-        """How far each row's log-odds lie beyond the threshold, positive where `classes_[1]` is predicted."""
-        return self._current().decider.run(X, "log_odds")
+        """How far each row's log-odds lie beyond the threshold, positive where `classes_[1]` is predicted.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._predictors().decider.run(X, "log_odds")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

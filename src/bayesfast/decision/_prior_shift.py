@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from bayesfast._input.priors import normalised, read_priors
 from bayesfast._scoring.predictor import Predictor, rescaling
 from bayesfast._typing import Data, Floats
-from bayesfast.decision._scores import has_probabilities, posterior_of, priors_of, thawed
+from bayesfast.decision._scores import has_probabilities, posterior_of, priors_of, unfrozen
 
 _MAX_ROUNDS = 2000
 _TOLERANCE = 1e-11
 
 
 def _without_priors(model: Any, priors: Data) -> Predictor:
-    model = thawed(model)
+    model = unfrozen(model)
     check_is_fitted(model)
     if not has_probabilities(model):
         raise TypeError(f"{type(model).__name__} has no probabilities. Wrap it in CalibratedClassifier.")

@@ -9,8 +9,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from bayesfast import _kernels
-from bayesfast._input.tables import Table, TableReader
-from bayesfast._model.base import BayesClassifier
+from bayesfast._core.estimator import Estimator
+from bayesfast._input.numeric import NumericReader, NumericRows
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.decision._labelled import as_floats
@@ -25,7 +25,7 @@ def finite_limit(scores: Floats) -> float:
     return _BEYOND_FINITE * (float(np.abs(scores[np.abs(scores) < HUGE]).max(initial=0)) or 1.0)
 
 
-def thawed(estimator: Any) -> Any:
+def unfrozen(estimator: Any) -> Any:
     while isinstance(estimator, FrozenEstimator):
         estimator = estimator.estimator
     return estimator
@@ -33,7 +33,7 @@ def thawed(estimator: Any) -> Any:
 
 def final_model(estimator: Any) -> Any:
     """The model that gives the answers of a frozen estimator, a pipeline or a fitted search."""
-    estimator = thawed(estimator)
+    estimator = unfrozen(estimator)
     if isinstance(estimator, Pipeline):
         return final_model(estimator[-1])
     return final_model(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else estimator
@@ -45,7 +45,7 @@ class _ComputedScores:
     n_classes: int
     takes_plain_arrays: bool = False
 
-    def read(self, X: Data) -> Table:
+    def read(self, X: Data) -> NumericRows:
         scores = as_floats(self.compute(X))
         if scores.ndim != 2 or scores.shape[1] != self.n_classes:
             raise ValueError(
@@ -57,7 +57,7 @@ class _ComputedScores:
                 f"The estimator gave NaN or infinity for row {np.argwhere(~(scores < np.inf))[0, 0]} of X. "
                 "Check its fit."
             )
-        return Table(TableReader("the estimator"), scores, *scores.shape)
+        return NumericRows(NumericReader("the estimator"), scores, *scores.shape)
 
 
 def computed(compute: Callable[[Data], Floats], classes: Array) -> Predictor:
@@ -81,12 +81,12 @@ def _foreign_scores(estimator: Any, X: Data) -> Floats:
 
 def source_of(estimator: Any) -> Callable[[], Predictor]:
     """A function that gives the fitted estimator's current predictor. Ours score inside their own kernels."""
-    estimator = thawed(estimator)
+    estimator = unfrozen(estimator)
     overridden = not all(
         getattr(type(estimator), name, print).__module__.startswith("bayesfast.")
         for name in ("predict_proba", "predict_log_proba")
     )
-    if hasattr(type(estimator), "_predictor") and not overridden and has_probabilities(estimator):
+    if isinstance(estimator, Estimator) and not overridden and has_probabilities(estimator):
         return estimator._predictor
     predictor = computed(lambda X: _foreign_scores(estimator, X), np.asarray(estimator.classes_))
     return lambda: predictor
@@ -98,7 +98,7 @@ def posterior_of(estimator: Any) -> Predictor:
 
 def run_on(scores: Floats) -> Predictor:
     """A predictor whose input is the scores themselves, and whose labels are positions."""
-    reader = TableReader("the estimator", n_columns=scores.shape[1])
+    reader = NumericReader("the estimator", n_columns=scores.shape[1])
     return Predictor(reader, _kernels.scoring.GivenScorer(scores.shape[1]), np.arange(scores.shape[1], dtype=np.int32))
 
 
@@ -111,8 +111,8 @@ def margins(scores: Floats) -> Floats:
 def priors_of(model: Any) -> Floats | None:
     """The priors that a fitted model's posteriors assume, if it tells."""
     model = final_model(model)
-    if isinstance(model, BayesClassifier):
-        return model._priors()
+    if isinstance(model, Estimator):
+        return model._assumed_priors()
     if type(model).__name__ == "ComplementNB":
         return np.full(len(model.classes_), 1 / len(model.classes_))
     if hasattr(model, "class_log_prior_"):
@@ -122,11 +122,11 @@ def priors_of(model: Any) -> Floats | None:
     return None if priors is None else np.asarray(priors, np.float64) / np.sum(priors, dtype=np.float64)
 
 
-def given_priors_of(model: Any) -> Floats | None:
+def chosen_priors_of(model: Any) -> Floats | None:
     """A fitted model's priors if its user chose them, and None if they come from its rows or by default."""
     model = final_model(model)
-    if hasattr(model, "_given_priors"):
-        return model._given_priors()
+    if isinstance(model, Estimator):
+        return model._chosen_priors()
     if type(model).__name__ == "ComplementNB":  # whose posterior ignores them
         return None
     priors = getattr(model, "priors", getattr(model, "class_prior", None))

@@ -1,31 +1,68 @@
 """Linear discriminant analysis: Gaussian classes that share one covariance."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh, svd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from bayesfast._input.options import NONE, Option, integer_from, one_of
-from bayesfast._input.priors import normalised_with_warning, read_priors
-from bayesfast._input.tables import Table
-from bayesfast._model.base import Purpose, Tables, log_priors, without_empty_classes
-from bayesfast._model.explanation import Pair, Parts, linear_parts
-from bayesfast._model.fitted import Attributes, Fitted, TooLittleData
-from bayesfast._model.gaussian import LOG_TWO_PI, parameter_array
-from bayesfast._scoring import scorers
+from bayesfast import _sklearn_compat
+from bayesfast._core.attributes import (
+    BY_CLASS,
+    BY_CLASS_AND_COLUMN,
+    BY_COLUMN,
+    COVARIANCES,
+    AxisName,
+    FittedAttribute,
+    Hyperparameter,
+    PriorAttribute,
+    as_numbers,
+)
+from bayesfast._core.classifier import NumericInput
+from bayesfast._core.gaussian import parameter_array
+from bayesfast._core.state import Draft, FittedState, Summary
+from bayesfast._errors import TooLittleData
+from bayesfast._input.constraints import (
+    NONE,
+    integer_from,
+    one_of,
+)
+from bayesfast._input.numeric import NumericRows
+from bayesfast._parameters.linear import Discriminants, LinearParameters, SharedNormals
+from bayesfast._parameters.priors import Priors
+from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.roots import EPSILON, Whitening, root_of, whitening_of
-from bayesfast._statistics.sample import Sample
 from bayesfast._statistics.scatter import Scatter
-from bayesfast._typing import Codes, Data, Floats
+from bayesfast._typing import Array, Data, Floats, Positions
 from bayesfast.discriminant_analysis._covariance import CovarianceClassifier
 
 # Where no class varies at all, each column's variance is taken as this share of its overall variance.
 _POINT_CLASS_VARIANCE = 1e-9
 
+_State = FittedState[Scatter, LinearParameters]
 
-class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CovarianceClassifier):  # type: ignore[misc]
+
+class _DiscriminantAttribute(FittedAttribute[Floats]):
+    """`coef_` or `intercept_`. Once one is assigned, the two give the posterior."""
+
+    def _labels_along(self, axis: AxisName, labels: Array | None) -> list[Any] | None:
+        is_one_row = axis == "classes" and labels is not None and len(labels) == 2
+        return None if is_one_row else super()._labels_along(axis, labels)
+
+    def read(self, state: _State) -> Any:
+        return state.parameters and getattr(state.parameters.discriminants, self.source)
+
+    def assigned(self, model: Any, state: _State, value: Floats) -> _State:
+        given = replace(state.usable_parameters.discriminants, **{self.source: value})
+        return state.with_fields(given_discriminants=given)
+
+
+class LinearDiscriminantAnalysis(
+    ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    CovarianceClassifier[LinearParameters],
+):
     """Gaussian classes with one shared covariance, so that the boundaries are linear.
 
     Parameters
@@ -65,31 +102,20 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
     [0.0, 4.0]
     """
 
-    coef_: Floats
-    intercept_: Floats
-    covariance_: Floats
-    scalings_: Floats
-    explained_variance_ratio_: Floats
-    xbar_: Floats
+    solver = Hyperparameter(one_of("svd", "lsqr", "eigen"))
+    n_components = Hyperparameter(integer_from(1) | NONE)
 
-    _options: ClassVar[dict[str, Option]] = {
-        "solver": one_of("svd", "lsqr", "eigen"),
-        "n_components": integer_from(1) | NONE,
-        **CovarianceClassifier._options,
-    }
-    _scores_sparse = True
-    _lasting_attributes = ("pooling_priors",)
-    _single_precision_attributes = (
-        "coef_",
-        "intercept_",
-        "means_",
-        "priors_",
-        "scalings_",
-        "xbar_",
-        "explained_variance_ratio_",
-    )
-    _single_precision_output = True
-    _svd_refusal = "covariance estimator is not supported with svd solver"
+    coef_ = _DiscriminantAttribute("coefficients", BY_CLASS_AND_COLUMN, lambda value: np.atleast_2d(as_numbers(value)))
+    intercept_ = _DiscriminantAttribute("intercepts", BY_CLASS, lambda value: np.atleast_1d(as_numbers(value)))
+    means_ = FittedAttribute[Floats]("normals.means", BY_CLASS_AND_COLUMN)
+    priors_ = PriorAttribute()
+    covariance_ = FittedAttribute[Floats]("covariance", COVARIANCES)
+    scalings_ = FittedAttribute[Floats]("directions")
+    explained_variance_ratio_ = FittedAttribute[Floats]("explained_variance_ratios")
+    xbar_ = FittedAttribute[Floats]("overall_mean", BY_COLUMN)
+
+    _compat = _sklearn_compat.LDA
+    _input = NumericInput(scores_sparse=True)
 
     def __init__(
         self,
@@ -110,177 +136,140 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
         self.covariance_estimator = covariance_estimator
 
     def transform(self, X: Data) -> Floats:
-        """Project rows onto the directions that best separate the classes."""
+        """Project rows onto the directions that best separate the classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+        """
         if self.solver == "lsqr":
             raise NotImplementedError("transform not implemented for 'lsqr' solver. Use 'svd' or 'eigen'.")
-        n_components = self._n_features_out
-        return self._predictor("transform").run(X, "scores")[:, :n_components]
+        state = self._fitted_state()
+        width = self._projection_width(state.usable_parameters)
+        projector = self._packed(
+            state, f"projection {width}", lambda parameters: parameters.projection_scoring(width), by_class=False
+        )
+        return projector.scores(X)[:, :width]
 
     @property
     def _n_features_out(self) -> int:
-        attributes = self._usable_state().attributes
-        limit = self.n_components or min(len(attributes["classes_"]) - 1, attributes["n_features_in_"])
-        return int(min(limit, attributes["scalings_"].shape[1]) if "scalings_" in attributes else limit)
+        """scikit-learn names the output columns by this, and takes its absence for an unfitted model."""
+        if (parameters := self._fitted_state().parameters) is None:
+            raise AttributeError("The model has too few rows to have any output columns.")
+        return self._projection_width(parameters)
 
-    def _collect(self, sample: Sample[Table]) -> Scatter:
+    def _projection_width(self, parameters: LinearParameters) -> int:
+        width = self.n_components or len(parameters.priors.logs) - 1
+        n_directions = self.n_features_in_ if parameters.directions is None else parameters.directions.shape[1]
+        return int(min(width, n_directions))
+
+    def _collect(self, batch: LabelledBatch[NumericRows]) -> Scatter:
         by_priors = self.priors is not None and (self.solver != "svd" or self.store_covariance)
-        scatter = self._scatter(sample, pooled=not by_priors)
+        scatter = self._scatter(batch, pooled=not by_priors)
         if self.solver == "eigen" and self._why_not_mergeable():
-            return replace(scatter, overall_root=self._scatter(sample.as_one_class(), pooled=True).roots[0])
+            return replace(scatter, overall_root=self._scatter(batch.as_one_class(), pooled=True).roots[0])
         return scatter
 
-    def _estimate(self, statistics: Scatter, known: Attributes) -> Attributes:
-        moments, explicit = statistics.moments, None
-        if self.priors is not None:
-            explicit = normalised_with_warning(read_priors(self.priors, known["classes_"]), "Renormalizing them.")
-        priors = moments.weight / moments.weight.sum() if explicit is None else explicit
-        if max(statistics.n_rows.max(), moments.weight.max()) < 2:
+    def _estimate(self, summary: Summary[Scatter], priors: Priors) -> LinearParameters:
+        scatter, moments = summary.statistics, summary.statistics.moments
+        if max(scatter.n_rows.max(), moments.weight.max()) < 2:
             raise TooLittleData(
                 "The number of samples must be more than the number of classes, but each has 1 sample. Add rows."
             )
-        most_components = min(len(priors) - 1, known["n_features_in_"])
-        if (self.n_components or 0) > most_components:
+        if (self.n_components or 0) > (most_components := _most_components(moments.mean)):
             raise TooLittleData(
                 f"n_components cannot be larger than min(n_features, n_classes - 1), which is {most_components}."
             )
         overall_variance = moments.require_measurable(every_column=True)
 
-        pooling_priors = known.get("pooling_priors", explicit)
-        root = self._shrunk(statistics.pooled_root(None if self.solver == "svd" else pooling_priors))
+        # `with_priors` keeps the likelihoods, so later batches pool the covariance as it was pooled before.
+        pooling_priors = priors.probabilities if priors.are_chosen else None
+        if summary.prior_change is not None:
+            pooling_priors = summary.prior_change.before
+        root = self._shrunk(scatter.pooled_root(None if self.solver == "svd" else pooling_priors))
         magnitude = np.abs(moments.mean).max(axis=0) * (1 if self.solver == "svd" or not self.shrinkage else 0)
-        whitening = whitening_of(root, magnitude, statistics.precision, self.tol if self.solver == "svd" else 0)
+        whitening = whitening_of(root, magnitude, scatter.precision, self.tol if self.solver == "svd" else 0)
         if not whitening.rank:
             points = np.diag(np.sqrt(_POINT_CLASS_VARIANCE * overall_variance))
-            whitening = whitening_of(points, magnitude * np.sqrt(_POINT_CLASS_VARIANCE), statistics.precision)
-        attributes = known | self._solved(moments.mean, priors, whitening, known)
-        if self.solver != "svd" or self.store_covariance:
-            stored = statistics.pooled_root(pooling_priors) if self.solver == "svd" else root
-            attributes["covariance_"] = stored.T @ stored
-        if self.solver == "eigen":
-            attributes |= self._eigen_directions(statistics, whitening.matrix, most_components)
-        return attributes
+            whitening = whitening_of(points, magnitude * np.sqrt(_POINT_CLASS_VARIANCE), scatter.precision)
 
-    def _solved(self, means: Floats, priors: Floats, whitening: Whitening, known: Attributes) -> Attributes:
-        shares = priors * known.get("has_rows", True)
+        parameters = self._solved(moments.mean, priors, whitening)
+        if self.solver == "svd":
+            return replace(
+                parameters, covariance_root=scatter.pooled_root(pooling_priors) if self.store_covariance else None
+            )
+        if self.solver == "eigen":
+            # Solve (total - within) v = λ within v, which whitening makes an ordinary eigenproblem.
+            whitened = self._shrunk(scatter.total_root()) @ whitening.matrix
+            values, vectors = eigh(whitened.T @ whitened - np.eye(whitening.rank))
+            parameters = self._projecting(
+                parameters, whitening.matrix @ vectors[:, ::-1], values[::-1], most_components
+            )
+        return replace(parameters, covariance_root=root)
+
+    def _solved(self, means: Floats, priors: Priors, whitening: Whitening) -> LinearParameters:
+        shares = priors.probabilities * priors.has_rows
         if not shares.any():
             raise TooLittleData("The priors allow only classes that have had no rows. Add rows of another class.")
         shares = shares / shares.sum()
         anchor = means[np.argmax(shares)]
         centre = anchor + shares @ (means - anchor)
-        attributes = {"means_": means, "priors_": priors, "whitening": whitening, "centre": centre}
-        if self.solver == "svd":
-            attributes |= {"xbar_": centre} | self._svd_directions(
-                (means - centre) @ whitening.matrix, shares, whitening.matrix
-            )
-        return attributes | self._discriminants(known | attributes)
+        parameters = LinearParameters(priors, SharedNormals(means, whitening, centre))
+        if self.solver != "svd":
+            return parameters
+        between = np.sqrt(shares)[:, None] * ((means - centre) @ whitening.matrix)
+        values, vectors = svd(between, full_matrices=False)[1:] if between.size else (np.empty(0), between[:0])
+        directions = whitening.matrix @ vectors[values > self.tol * values.max(initial=0)].T
+        return self._projecting(
+            replace(parameters, overall_mean=centre), directions, values**2, _most_components(means)
+        )
 
-    def _discriminants(self, attributes: Attributes) -> Attributes:
-        """The score of class k is (μ_k - o)ᵀ Σ⁻¹ (x - o - (μ_k - o) / 2) + log P(k), for any origin o.
-
-        The public attributes use scikit-learn's origin. Scoring uses the centre, where nothing cancels.
-        """
-        matrix, log_prior = attributes["whitening"].matrix, log_priors(attributes["priors_"], attributes)
-
-        def around(origin: Floats | float) -> tuple[Floats, Floats]:
-            whitened = (attributes["means_"] - origin) @ matrix
-            return whitened @ matrix.T, log_prior - np.sum(whitened**2, axis=1) / 2
-
-        centre = attributes["centre"]
-        weights, bias = around(centre)
-        if len(bias) == 2:
-            coef, intercept = np.diff(weights, axis=0), np.diff(bias - weights @ centre)
-        else:
-            coef, intercept = (weights, bias - weights @ centre) if "xbar_" in attributes else around(0.0)
-        return {"coef_": coef, "intercept_": intercept, "centred": (weights, bias)}
-
-    def _svd_directions(self, whitened_means: Floats, shares: Floats, whitening: Floats) -> Attributes:
-        between = np.sqrt(shares)[:, None] * whitened_means
-        values, directions = svd(between, full_matrices=False)[1:] if between.size else (np.empty(0), between[:0])
-        kept = values > self.tol * values.max(initial=0)
-        most_components = min(len(shares) - 1, len(whitening))
-        return self._directions(whitening @ directions[kept].T, values**2, most_components)
-
-    def _eigen_directions(self, statistics: Scatter, whitening: Floats, most_components: int) -> Attributes:
-        """Solve (total - within) v = λ within v, which whitening makes an ordinary eigenproblem."""
-        whitened = self._shrunk(statistics.total_root()) @ whitening
-        values, vectors = eigh(whitened.T @ whitened - np.eye(whitening.shape[1]))
-        return self._directions(whitening @ vectors[:, ::-1], values[::-1], most_components)
-
-    def _directions(self, scalings: Floats, variances: Floats, most_components: int) -> Attributes:
+    def _projecting(
+        self, parameters: LinearParameters, directions: Floats, variances: Floats, most_components: int
+    ) -> LinearParameters:
         # A direction's sign is arbitrary. Fix it, so that it does not depend on how batches were cut.
-        largest = scalings[np.abs(scalings).argmax(axis=0), np.arange(scalings.shape[1])]
+        largest = directions[np.abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
         # Shrinkage and explicit priors can make "total minus within" negative in some directions. Those explain
         # nothing, and must not cancel the total down to less than the leading directions hold.
         leading = np.maximum(variances[:most_components], 0)
         ratios = leading / (max(variances.sum(), leading.sum()) or 1)
-        return {
-            "scalings_": scalings * np.sign(largest),
-            "explained_variance_ratio_": ratios[: self.n_components or most_components],
-        }
-
-    def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        if purpose == "transform":
-            directions = attributes["scalings_"][:, : self._n_features_out].T
-            directions = directions if len(directions) else np.zeros((1, directions.shape[1]))
-            return Tables(scorers.linear(directions, np.zeros(len(directions)), centre=attributes.get("xbar_")))
-        if purpose in ("joint", "distance"):
-            whitening, bias = (
-                attributes["whitening"],
-                without_empty_classes(np.zeros(len(attributes["means_"])), attributes),
-            )
-            if purpose == "joint":
-                bias = (
-                    log_priors(attributes["priors_"], attributes)
-                    - (whitening.log_determinant + whitening.rank * LOG_TWO_PI) / 2
-                )
-            return Tables(scorers.SharedQuadratic(attributes["means_"], whitening.matrix, bias, attributes["centre"]))
-        if "centred" in attributes and (purpose == "posterior" or "xbar_" in attributes):
-            return Tables(
-                scorers.linear(*attributes["centred"], centre=attributes["centre"], relative=purpose == "posterior")
-            )
-        return Tables(scorers.linear(*_public_discriminants(attributes), relative=purpose == "posterior"))
-
-    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
-        if "centred" not in attributes:
-            return linear_parts(rows, pair, *_public_discriminants(attributes))
-        return linear_parts(
-            rows,
-            pair,
-            attributes["centred"][0],
-            log_priors(attributes["priors_"], attributes),
-            means=attributes["means_"],
+        return replace(
+            parameters, directions=directions * np.sign(largest), explained_variance_ratios=ratios[: self.n_components]
         )
 
-    def _given(self, means: Floats, covariances: Any, order: Codes, priors: Floats) -> Attributes:
+    def _known_parameters(self, means: Floats, covariances: Any, order: Positions, priors: Priors) -> LinearParameters:
         covariance = parameter_array(covariances, "covariances (the shared matrix)", (means.shape[1],) * 2)
-        return self._solved(means, priors, _whitening_given(covariance), {}) | {"covariance_": covariance}
+        return replace(self._solved(means, priors, _whitening_given(covariance)), given_covariance=covariance)
 
-    def with_priors(self, priors: Data) -> Self:
-        """A new model with the same likelihoods and other class priors, in the order of `classes_` or by label.
+    def _assemble(self, draft: Draft) -> LinearParameters:
+        discriminants = Discriminants(draft.require("coef_"), draft.require("intercept_"))
+        values = draft.attributes.get("priors_", np.ones(len(draft.has_rows)))
+        priors = LinearDiscriminantAnalysis.priors_.priors_from(values, draft.require("classes_"), draft.has_rows)
+        overall_mean, directions = draft.attributes.get("xbar_"), draft.attributes.get("scalings_")
+        return LinearParameters(priors, None, discriminants, overall_mean=overall_mean, directions=directions)
 
-        Later batches pool the covariance as this model does, whatever the new priors are.
-        """
-        model, attributes = super().with_priors(priors), self._fitted.attributes
-        pooling_priors = attributes.get("pooling_priors", None if self.priors is None else attributes["priors_"])
-        return model._publish(model._fitted.with_(pooling_priors=pooling_priors))
+    # Assigning one of the next three brings `coef_` and `intercept_` back in line with the densities.
 
-    def _assigned(self, fitted: Fitted, name: str, value: Any) -> Fitted:
-        old = fitted.attributes
-        if name in ("coef_", "intercept_"):
-            fitted = fitted.without("centred")
-        elif name == "priors_":
-            value = read_priors(value, old["classes_"])
-        elif name in ("means_", "covariance_"):
-            value = parameter_array(
-                value, name, old["means_"].shape if name == "means_" else (old["n_features_in_"],) * 2
-            )
-            fitted = fitted.with_(whitening=_whitening_given(value)) if name == "covariance_" else fitted
-        fitted = fitted.with_(**{name: value})
-        return (
-            fitted.with_(**self._discriminants(fitted.attributes))
-            if name in ("priors_", "means_", "covariance_")
-            else fitted
-        )
+    @priors_.on_assignment
+    def _assign_priors(self, state: _State, priors: Floats) -> _State:
+        state = LinearDiscriminantAnalysis.priors_.assigned(self, state, priors)
+        return _with_normals(state, state.usable_parameters.densities)
+
+    @means_.on_assignment
+    def _assign_means(self, state: _State, means: Floats) -> _State:
+        normals = state.usable_parameters.densities
+        return _with_normals(state, replace(normals, means=parameter_array(means, "means_", normals.means.shape)))
+
+    @covariance_.on_assignment
+    def _assign_covariance(self, state: _State, covariance: Floats) -> _State:
+        normals = state.usable_parameters.densities
+        covariance = parameter_array(covariance, "covariance_", (len(normals.centre),) * 2)
+        state = state.with_fields(given_covariance=covariance, covariance_root=None)
+        return _with_normals(state, replace(normals, whitening=_whitening_given(covariance)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -288,12 +277,12 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
         return tags
 
 
-def _public_discriminants(attributes: Attributes) -> tuple[Floats, Floats]:
-    """`coef_` and `intercept_`, with a row for each class."""
-    weights, bias = np.atleast_2d(attributes["coef_"]), np.atleast_1d(attributes["intercept_"])
-    if len(attributes["classes_"]) == 2 and len(weights) == 1:
-        return np.vstack([np.zeros_like(weights), weights]), np.minimum([-bias[0], bias[0]], 0)
-    return weights, bias
+def _most_components(means: Floats) -> int:
+    return min(len(means) - 1, means.shape[1])
+
+
+def _with_normals(state: _State, normals: SharedNormals) -> _State:
+    return state.with_fields(normals=normals, given_discriminants=None)
 
 
 def _whitening_given(covariance: Floats) -> Whitening:

@@ -1,26 +1,38 @@
 """Quadratic discriminant analysis: Gaussian classes, each with its own covariance."""
 
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy.linalg import svd
 
-from bayesfast._input.options import FRACTION, Option, one_of
-from bayesfast._input.priors import read_priors
-from bayesfast._input.tables import Table
-from bayesfast._model.base import Purpose, Tables, log_priors, without_empty_classes
-from bayesfast._model.explanation import Pair, Parts, dense_parts
-from bayesfast._model.fitted import Attributes, Fitted, SingularCovariance, TooLittleData, read_only
-from bayesfast._model.gaussian import LOG_TWO_PI, parameter_array
-from bayesfast._scoring import scorers
-from bayesfast._statistics.roots import EPSILON, Whitening, root_of, whitening_of, whitenings_of
-from bayesfast._statistics.sample import Sample
+from bayesfast import _sklearn_compat
+from bayesfast._core.attributes import (
+    BY_CLASS_AND_COLUMN,
+    COVARIANCES,
+    FittedAttribute,
+    Hyperparameter,
+    PriorAttribute,
+    as_list_of_numbers,
+)
+from bayesfast._core.gaussian import parameter_array
+from bayesfast._core.state import Draft, FittedState, Summary
+from bayesfast._errors import SingularCovariance, TooLittleData
+from bayesfast._input.constraints import (
+    FRACTION,
+)
+from bayesfast._input.numeric import NumericRows
+from bayesfast._parameters.priors import Priors
+from bayesfast._parameters.quadratic import PrincipalAxes, QuadraticParameters, full_whitening
+from bayesfast._statistics.batch import LabelledBatch
+from bayesfast._statistics.roots import root_of, whitenings_of
 from bayesfast._statistics.scatter import Scatter
-from bayesfast._typing import Array, Codes, Data, Floats
+from bayesfast._typing import Data, Floats, Positions
 from bayesfast.discriminant_analysis._covariance import CovarianceClassifier, blended
 
+_State = FittedState[Scatter, QuadraticParameters]
 
-class QuadraticDiscriminantAnalysis(CovarianceClassifier):
+
+class QuadraticDiscriminantAnalysis(CovarianceClassifier[QuadraticParameters]):
     """Gaussian classes with a covariance each, so that the boundaries are quadratic.
 
     Parameters
@@ -51,16 +63,15 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier):
     ['narrow', 'wide', 'wide']
     """
 
-    covariance_: list[Floats]
+    reg_param = Hyperparameter(FRACTION)
 
-    _options: ClassVar[dict[str, Option]] = {
-        "solver": one_of("svd", "eigen"),
-        "reg_param": FRACTION,
-        **CovarianceClassifier._options,
-    }
-    _keeps_object_labels = True
-    _single_precision_attributes = ("means_",)
-    _svd_refusal = "covariance_estimator is not supported with solver='svd'"
+    means_ = FittedAttribute[Floats]("means", BY_CLASS_AND_COLUMN)
+    priors_ = PriorAttribute()
+    covariance_ = FittedAttribute[list[Floats]]("covariances", COVARIANCES, as_list_of_numbers)
+    scalings_ = FittedAttribute[list[Floats]]("axes.scalings", convert=as_list_of_numbers)
+    rotations_ = FittedAttribute[list[Floats]]("axes.rotations", convert=as_list_of_numbers)
+
+    _compat = _sklearn_compat.QDA
 
     def __init__(
         self,
@@ -81,30 +92,12 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier):
         self.tol = tol
         self.covariance_estimator = covariance_estimator
 
-    @property
-    def scalings_(self) -> list[Floats]:
-        return self._principal_axes("scalings_")
+    def _collect(self, batch: LabelledBatch[NumericRows]) -> Scatter:
+        return self._scatter(batch, pooled=False)
 
-    @property
-    def rotations_(self) -> list[Floats]:
-        return self._principal_axes("rotations_")
-
-    def _principal_axes(self, name: str) -> list[Floats]:
-        """Scoring does not need these, and they would take most of a wide model's `fit`."""
-        fitted = self._fitted
-        if name not in fitted.attributes and "whitenings" not in fitted.attributes:
-            raise AttributeError(f"{type(self).__name__} has no {name} until it is fitted.")
-        axes = fitted.attributes if name in fitted.attributes else _eigendecompositions(fitted)
-        return read_only(axes[name], fitted.attributes.get("single_precision", False))
-
-    def _collect(self, sample: Sample[Table]) -> Scatter:
-        return self._scatter(sample, pooled=False)
-
-    def _estimate(self, statistics: Scatter, known: Attributes) -> Attributes:
-        classes, means = known["classes_"].tolist(), statistics.moments.mean
-        priors = statistics.weight / statistics.weight.sum()
-        if self.priors is not None:
-            priors = read_priors(self.priors, known["classes_"])
+    def _estimate(self, summary: Summary[Scatter], priors: Priors) -> QuadraticParameters:
+        statistics = summary.statistics
+        classes, means = summary.schema.classes.tolist(), statistics.moments.mean
         if len(classes) < 2:
             raise TooLittleData("The number of classes has to be greater than one, but y has 1 class.")
         statistics.moments.require_measurable(every_column=True)
@@ -126,69 +119,33 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier):
                     f"without regularisation, a class needs more rows ({statistics.n_rows[k]:.0f}) than columns "
                     f"({means.shape[1]}), and no constant or collinear column. Raise reg_param, or drop such columns."
                 )
-        attributes = {"means_": means, "priors_": priors, "whitenings": whitenings}
-        return attributes | {"covariance_": [root.T @ root for root in roots]} if self.store_covariance else attributes
+        covariances: list[Floats] | None = [root.T @ root for root in roots] if self.store_covariance else None
+        return QuadraticParameters(priors, means, whitenings, covariances)
 
-    def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        """log p(x, k) = log P(k) - (|W_k (x - μ_k)|² + log |Σ_k| + d log 2π) / 2, where W_k whitens Σ_k."""
-        means, (whitenings, bias) = attributes["means_"], _densities(attributes)
-        if purpose == "joint":
-            bias -= means.shape[1] * LOG_TWO_PI / 2
-        elif purpose == "distance":
-            bias = without_empty_classes(np.zeros(len(means)), attributes)
-        return Tables(scorers.quadratic(means, whitenings, bias))
+    def _known_parameters(
+        self, means: Floats, covariances: Any, order: Positions, priors: Priors
+    ) -> QuadraticParameters:
+        shape = (*means.shape, means.shape[1])
+        matrices = parameter_array(covariances, "covariances (a matrix for each class)", shape)[order]
+        whitenings = [full_whitening(root_of(matrix, "Each covariance")) for matrix in matrices]
+        return QuadraticParameters(priors, means, whitenings, list(matrices))
 
-    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
-        """Column j gets -z_j (Σ⁻¹ z)_j / 2, which gives it half of each cross term that it is in."""
-        whitenings, bias = _densities(attributes)
+    def _assemble(self, draft: Draft) -> QuadraticParameters:
+        axes = PrincipalAxes(draft.require("scalings_"), draft.require("rotations_"))
+        priors = QuadraticDiscriminantAnalysis.priors_.of_draft(draft)
+        return QuadraticParameters(priors, draft.require("means_"), axes, None)
 
-        def term(X: Floats, classes: Array) -> Floats:
-            centred = X - attributes["means_"][classes]
-            for k in np.unique(classes):
-                own = centred[classes == k]
-                centred[classes == k] = own * (own @ whitenings[k] @ whitenings[k].T) / -2
-            return centred
+    @covariance_.on_assignment
+    def _assign_covariances(self, state: _State, covariances: list[Floats]) -> _State:
+        old = state.usable_parameters
+        return state.with_parameters(
+            self._known_parameters(old.means, covariances, np.arange(len(old.means)), old.priors)
+        )
 
-        return dense_parts(rows, pair, pair.gap(bias), term)
+    @scalings_.on_assignment
+    def _assign_scalings(self, state: _State, scalings: list[Floats]) -> _State:
+        return state.with_fields(shapes=replace(state.usable_parameters.axes, scalings=scalings))
 
-    def _given(self, means: Floats, covariances: Any, order: Codes, priors: Floats) -> Attributes:
-        matrices = parameter_array(
-            covariances, "covariances (a matrix for each class)", (*means.shape, means.shape[1])
-        )[order]
-        whitenings = [_full_whitening(root_of(matrix, "Each covariance")) for matrix in matrices]
-        return {"means_": means, "priors_": priors, "covariance_": list(matrices), "whitenings": whitenings}
-
-    def _assigned(self, fitted: Fitted, name: str, value: Any) -> Fitted:
-        old = fitted.attributes
-        if name == "covariance_":
-            given = self._given(old["means_"], value, np.arange(len(old["means_"]), dtype=np.int32), old["priors_"])
-            return fitted.without("scalings_", "rotations_").with_(**given)
-        if name in ("scalings_", "rotations_") and "whitenings" in old:
-            fitted = fitted.with_(**_eigendecompositions(fitted)).without("whitenings")
-        return fitted.with_(**{name: read_priors(value, old["classes_"]) if name == "priors_" else value})
-
-
-def _densities(attributes: Attributes) -> tuple[list[Floats], Floats]:
-    """Each class's whitening matrix, and its log prior minus half its log determinant."""
-    whitenings = attributes.get("whitenings") or [
-        _full_whitening(np.sqrt(values)[:, None] * vectors.T)
-        for values, vectors in zip(attributes["scalings_"], attributes["rotations_"], strict=True)
-    ]
-    log_determinants = np.array([each.log_determinant for each in whitenings])
-    return [each.matrix for each in whitenings], log_priors(attributes["priors_"], attributes) - log_determinants / 2
-
-
-def _full_whitening(root: Floats) -> Whitening:
-    whitening = whitening_of(root, np.zeros(root.shape[1]), EPSILON)
-    if whitening.rank < root.shape[1]:
-        raise SingularCovariance("A class's covariance matrix is not full rank. Each must be positive definite.")
-    return whitening
-
-
-def _eigendecompositions(fitted: Fitted) -> Attributes:
-    if "axes" not in fitted.derived:
-        # Σ = (W Wᵀ)⁻¹, so its eigenvectors are W's left singular vectors, in reverse.
-        parts = [svd(each.matrix)[:2] for each in fitted.attributes["whitenings"]]
-        axes = {"rotations_": [u[:, ::-1] for u, _ in parts], "scalings_": [s[::-1] ** -2.0 for _, s in parts]}
-        fitted.derived["axes"] = axes
-    return fitted.derived["axes"]
+    @rotations_.on_assignment
+    def _assign_rotations(self, state: _State, rotations: list[Floats]) -> _State:
+        return state.with_fields(shapes=replace(state.usable_parameters.axes, rotations=rotations))

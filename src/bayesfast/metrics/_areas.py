@@ -11,8 +11,8 @@ import scipy.sparse
 
 from bayesfast import _kernels
 from bayesfast._input.cells import as_array
+from bayesfast._input.constraints import FRACTION, NONE, Constraint, one_of, require_valid
 from bayesfast._input.labels import as_column, positions_in, read_labels, read_weights, require_same_length, show_labels
-from bayesfast._input.options import FRACTION, NONE, Option, one_of, require_option
 from bayesfast._kernels.labels import recode
 from bayesfast._typing import Array, Codes, Data, Floats
 from bayesfast.metrics._curves import NO_POSITIVES
@@ -29,7 +29,7 @@ from bayesfast.metrics._ranking import (
 Metric = Callable[[Ranking], float]
 
 _AVERAGE = one_of("micro", "macro", "samples", "weighted") | NONE
-_MAX_FPR = Option("a number above 0 and up to 1", lambda value: FRACTION.accepts(value) and value > 0) | NONE
+_MAX_FPR = Constraint("a number above 0 and up to 1", lambda value: FRACTION.accepts(value) and value > 0) | NONE
 _MULTI_CLASS = one_of("raise", "ovr", "ovo")
 
 
@@ -287,9 +287,9 @@ def roc_auc_score(
     """
     # The defaults are not validated, because that takes as long as ranking 100 scores.
     if (average, max_fpr, multi_class) != ("macro", None, "raise"):
-        require_option("roc_auc_score", "average", average, _AVERAGE)
-        require_option("roc_auc_score", "max_fpr", max_fpr, _MAX_FPR)
-        require_option("roc_auc_score", "multi_class", multi_class, _MULTI_CLASS)
+        require_valid("roc_auc_score", "average", average, _AVERAGE)
+        require_valid("roc_auc_score", "max_fpr", max_fpr, _MAX_FPR)
+        require_valid("roc_auc_score", "multi_class", multi_class, _MULTI_CLASS)
     elif (area := _kernels.ranking.plain_roc_area(y_true, y_score, sample_weight, THREADED_SORT)) >= 0:
         return area
     metric = partial(_roc_area, max_fpr=max_fpr)
@@ -331,7 +331,7 @@ def average_precision_score(
     >>> average_precision_score([1, 0, 0, 1], [1, 2, 3, 4])
     0.75
     """
-    require_option("average_precision_score", "average", average, _AVERAGE)
+    require_valid("average_precision_score", "average", average, _AVERAGE)
     scores = read_scores(y_score)
     indicators = _read_indicators(y_true)
     classes, codes = indicators or read_labels(y_true, "y_true")

@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 
 from bayesfast._input.cells import as_array
+from bayesfast._input.constraints import NONE, one_of, require_valid
 from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length, union_of
-from bayesfast._input.options import NONE, one_of, require_option
 from bayesfast._kernels.labels import recode, tally_pairs
 from bayesfast._typing import Array, Codes, Data
 
@@ -53,7 +53,7 @@ def confusion_matrix(
     >>> confusion_matrix(["cat", "cat", "dog"], ["cat", "dog", "dog"]).tolist()
     [[1, 1], [0, 1]]
     """
-    require_option("confusion_matrix", "normalize", normalize, _NORMALIZE)
+    require_valid("confusion_matrix", "normalize", normalize, _NORMALIZE)
     true_classes, truth = read_labels(y_true, "y_true")
     predicted_classes, predicted = read_labels(y_pred, "y_pred")
     require_same_length(y_true=len(truth), y_pred=len(predicted))

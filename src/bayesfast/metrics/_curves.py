@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesfast._input.options import BOOLEAN, require_option
+from bayesfast._input.constraints import BOOLEAN, require_valid
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.metrics._ranking import Ranking, warn_undefined
 
@@ -52,7 +52,7 @@ def roc_curve(
     >>> [part.tolist() for part in roc_curve([0, 1, 0, 1], [1, 2, 3, 4])]
     [[0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0], [inf, 4.0, 3.0, 2.0, 1.0]]
     """
-    require_option("roc_curve", "drop_intermediate", drop_intermediate, BOOLEAN)
+    require_valid("roc_curve", "drop_intermediate", drop_intermediate, BOOLEAN)
     ranking = Ranking.read(y_true, y_score, pos_label, sample_weight)
     curve = ranking.curve().without_intermediate(1, by_recall=False) if drop_intermediate else ranking.curve()
     return (
@@ -84,7 +84,7 @@ def precision_recall_curve(
     >>> [part.tolist() for part in precision_recall_curve([0, 1], [0.2, 0.7])]
     [[0.5, 1.0, 1.0], [1.0, 1.0, 0.0], [0.2, 0.7]]
     """
-    require_option("precision_recall_curve", "drop_intermediate", drop_intermediate, BOOLEAN)
+    require_valid("precision_recall_curve", "drop_intermediate", drop_intermediate, BOOLEAN)
     ranking = Ranking.read(y_true, y_score, pos_label, sample_weight)
     fps, tps, thresholds = (
         ranking.curve().without_intermediate(1, by_recall=True) if drop_intermediate else ranking.curve()
@@ -123,7 +123,7 @@ def det_curve(
     >>> [part.tolist() for part in det_curve([0, 1, 0, 1], [1, 2, 3, 4])]
     [[0.5, 0.5, 0.0], [0.0, 0.5, 0.5], [2.0, 3.0, 4.0]]
     """
-    require_option("det_curve", "drop_intermediate", drop_intermediate, BOOLEAN)
+    require_valid("det_curve", "drop_intermediate", drop_intermediate, BOOLEAN)
     ranking = Ranking.read(y_true, y_score, pos_label, sample_weight)
     if not ranking.has_both_classes:
         raise ValueError(

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from bayesfast import _kernels
-from bayesfast._input.options import OPEN_FRACTION, one_of, require_option
+from bayesfast._input.constraints import OPEN_FRACTION, one_of, require_valid
 from bayesfast._typing import Data, Floats
 from bayesfast.metrics._ranking import read_binary, refuse_nan, sortable
 
@@ -181,8 +181,8 @@ def auc_interval(
     >>> auc_interval([0, 1, 0, 1], [1, 2, 3, 4]).variance
     0.125
     """
-    require_option("auc_interval", "confidence", confidence, OPEN_FRACTION)
-    require_option("auc_interval", "method", method, one_of("auto", "wald"))
+    require_valid("auc_interval", "confidence", confidence, OPEN_FRACTION)
+    require_valid("auc_interval", "method", method, one_of("auto", "wald"))
     area = _AucEstimate.of(*_placements(y_true, y_score, pos_label, "y_score"))
     z = _critical_value(1 - confidence)
     margin = z * math.sqrt(area.variance)
@@ -243,7 +243,7 @@ def compare_auc(
     >>> statistic, pvalue
     (0.0, 1.0)
     """
-    require_option("compare_auc", "confidence", confidence, OPEN_FRACTION)
+    require_valid("compare_auc", "confidence", confidence, OPEN_FRACTION)
     negatives_a, positives_a = _placements(y_true, score_a, pos_label, "score_a")
     negatives_b, positives_b = _placements(y_true, score_b, pos_label, "score_b")
     first = _AucEstimate.of(negatives_a, positives_a)

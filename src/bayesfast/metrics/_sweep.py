@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesfast._input.options import FRACTION, NON_NEGATIVE, require_option
+from bayesfast._input.constraints import FRACTION, NON_NEGATIVE, require_valid
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Data
 from bayesfast.metrics._ranking import Ranking
@@ -83,7 +83,7 @@ class Sweep:
         OperatingPoint
             The threshold and its rates. A tie goes to the point with fewer false positives.
         """
-        require_option("at_fpr", "limit", limit, FRACTION)
+        require_valid("at_fpr", "limit", limit, FRACTION)
         return self._point(
             self._first_with_same_tpr(bisect.bisect_right(range(len(self._fps)), limit, key=self._fpr) - 1)
         )
@@ -101,7 +101,7 @@ class Sweep:
         OperatingPoint
             The threshold and its rates. A tie goes to the point with more true positives.
         """
-        require_option("at_tpr", "floor", floor, FRACTION)
+        require_valid("at_tpr", "floor", floor, FRACTION)
         return self._point(self._last_with_same_fpr(bisect.bisect_left(range(len(self._tps)), floor, key=self._tpr)))
 
     def min_cost(self, false_positive: float, false_negative: float) -> OperatingPoint:
@@ -117,8 +117,8 @@ class Sweep:
         OperatingPoint
             The threshold and its rates. A tie goes to the higher threshold.
         """
-        require_option("min_cost", "false_positive", false_positive, NON_NEGATIVE)
-        require_option("min_cost", "false_negative", false_negative, NON_NEGATIVE)
+        require_valid("min_cost", "false_positive", false_positive, NON_NEGATIVE)
+        require_valid("min_cost", "false_negative", false_negative, NON_NEGATIVE)
         best = []
         for start, stop in row_blocks(len(self._fps), _BLOCK_POINTS):
             costs = false_positive * self._fps[start:stop] + false_negative * (self._tps[-1] - self._tps[start:stop])

@@ -1,24 +1,47 @@
 """Naive Bayes for columns of category codes."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
+from bayesfast import _sklearn_compat
+from bayesfast._core.attributes import (
+    FittedAttribute,
+    Hyperparameter,
+    StatisticAttribute,
+    as_list_of_numbers,
+)
+from bayesfast._core.classifier import NumericInput
+from bayesfast._core.state import Draft, FittedState, Summary
+from bayesfast._input.constraints import (
+    ARRAY,
+    MAPPING,
+    NON_NEGATIVE,
+    NONE,
+    integer_from,
+)
 from bayesfast._input.labelled import by_column
-from bayesfast._input.options import ARRAY, MAPPING, NON_NEGATIVE, NONE, Option, integer_from
-from bayesfast._input.tables import Table
-from bayesfast._model.base import Purpose, Tables
-from bayesfast._model.explanation import Pair, Parts, dense_parts
-from bayesfast._model.fitted import Attributes
+from bayesfast._input.numeric import NumericRows
+from bayesfast._parameters.counts import CategoricalParameters
+from bayesfast._parameters.priors import Priors
 from bayesfast._parameters.smoothing import log_shares
-from bayesfast._scoring import scorers
+from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.counts import CategoryCounts, column_starts, padded
-from bayesfast._statistics.sample import Sample
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.naive_bayes._discrete import DiscreteNB
 
 
-class CategoricalNB(DiscreteNB[CategoryCounts]):
+class _CategoryCountAttribute(StatisticAttribute[list[Floats]]):
+    """The counts, with zeros for the categories that only `min_categories` asks for."""
+
+    def read(self, state: FittedState[CategoryCounts, CategoricalParameters]) -> Any:
+        if (counts := super().read(state)) is None:
+            return None
+        tables = state.usable_parameters.log_probabilities
+        return [padded(column, table.shape[1]) for column, table in zip(counts, tables, strict=False)]
+
+
+class CategoricalNB(DiscreteNB[CategoryCounts, CategoricalParameters]):
     """Naive Bayes for columns coded 0, 1, 2, ... A code above those seen in training is skipped.
 
     Parameters
@@ -44,17 +67,15 @@ class CategoricalNB(DiscreteNB[CategoryCounts]):
     ['yes']
     """
 
-    category_count_: list[Floats]
-    feature_log_prob_: list[Floats]
-    n_categories_: Array
+    alpha = Hyperparameter(NON_NEGATIVE)
+    min_categories = Hyperparameter(integer_from(1) | ARRAY | MAPPING | NONE)
 
-    _options: ClassVar[dict[str, Option]] = {
-        **DiscreteNB._options,
-        "alpha": NON_NEGATIVE,
-        "min_categories": integer_from(1) | ARRAY | MAPPING | NONE,
-    }
-    _scores_only_non_negative = True
-    _count_attributes: ClassVar[dict[str, str]] = {"class_count_": "weight", "category_count_": "per_column"}
+    category_count_ = _CategoryCountAttribute("per_column", convert=as_list_of_numbers)
+    feature_log_prob_ = FittedAttribute[list[Floats]]("log_probabilities", convert=as_list_of_numbers)
+    n_categories_ = FittedAttribute[Array]("n_categories", convert=np.array)
+
+    _compat = _sklearn_compat.CATEGORICAL_NB
+    _input = NumericInput(scores_only_non_negative=True)
 
     def __init__(
         self,
@@ -68,14 +89,15 @@ class CategoricalNB(DiscreteNB[CategoryCounts]):
         super().__init__(alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior)
         self.min_categories = min_categories
 
-    def _collect(self, sample: Sample[Table]) -> CategoryCounts:
-        return CategoryCounts.of(sample)
+    def _collect(self, batch: LabelledBatch[NumericRows]) -> CategoryCounts:
+        return CategoryCounts.of(batch)
 
-    def _likelihoods(self, statistics: CategoryCounts, alpha: Floats, known: Attributes) -> Attributes:
+    def _estimate(self, summary: Summary[CategoryCounts], priors: Priors) -> CategoricalParameters:
         """P(category | class) = (N_ict + α) / (N_ic + α × the column's categories)."""
+        statistics, alpha = summary.statistics, self._smoothing(summary.schema)
         sizes = np.array([counts.shape[1] for counts in statistics.per_column], dtype=np.int64)
         if self.min_categories is not None:
-            least = np.asarray(by_column(self.min_categories, "min_categories", known.get("feature_names_in_")))
+            least = np.asarray(by_column(self.min_categories, "min_categories", summary.schema.feature_names))
             if least.dtype.kind not in "iu":
                 raise ValueError(f"'min_categories' should have integral type, not {least.dtype}.")
             if least.shape not in ((), (1,), sizes.shape):
@@ -89,20 +111,11 @@ class CategoricalNB(DiscreteNB[CategoryCounts]):
         starts = np.concatenate([[0], sizes.cumsum()])
         totals = np.repeat(np.add.reduceat(stacked + alpha, starts[:-1], axis=1), sizes, axis=1)
         log_probabilities = np.split(log_shares(stacked, alpha, totals), starts[1:-1], axis=1)
-        return {"category_count_": counts, "n_categories_": sizes, "feature_log_prob_": log_probabilities}
+        return CategoricalParameters(priors, log_probabilities, sizes)
 
-    def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        return Tables(scorers.categorical(attributes["feature_log_prob_"], self._bias(attributes)))
-
-    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
-        tables = attributes["feature_log_prob_"]
-        sizes = np.array([table.shape[1] for table in tables])
-        stacked, starts = np.hstack([*tables, np.zeros((len(tables[0]), 1))]), sizes.cumsum() - sizes
-
-        def term(X: Floats, classes: Array) -> Floats:
-            return stacked[classes[:, None], np.where(sizes > X, starts + np.floor(X), -1).astype(np.intp)]
-
-        return dense_parts(rows, pair, pair.gap(self._bias(attributes)), term)
+    def _assemble(self, draft: Draft) -> CategoricalParameters:
+        priors = DiscreteNB.class_log_prior_.of_draft(draft)
+        return CategoricalParameters(priors, draft.require("feature_log_prob_"), None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

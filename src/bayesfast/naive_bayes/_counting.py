@@ -1,43 +1,46 @@
 """Naive Bayes for word counts and for presence or absence, on dense or sparse rows."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from bayesfast._input.options import BOOLEAN, NON_NEGATIVE, NONE, Option
-from bayesfast._input.priors import log_of
-from bayesfast._input.tables import Table
-from bayesfast._model.base import Purpose, Tables, without_empty_classes
-from bayesfast._model.explanation import Pair, Parts, linear_parts
-from bayesfast._model.fitted import Attributes, Fitted
+from bayesfast._core.attributes import (
+    BY_CLASS_AND_COLUMN,
+    BY_COLUMN,
+    FittedAttribute,
+    Hyperparameter,
+    PriorAttribute,
+    StatisticAttribute,
+)
+from bayesfast._core.classifier import NumericInput
+from bayesfast._core.learner import P
+from bayesfast._core.state import Draft, FittedState, Summary
+from bayesfast._input.constraints import (
+    BOOLEAN,
+    NON_NEGATIVE,
+    NONE,
+)
+from bayesfast._input.numeric import NumericRows
+from bayesfast._parameters.counts import BernoulliParameters, ComplementParameters, MultinomialParameters
+from bayesfast._parameters.priors import Priors
 from bayesfast._parameters.smoothing import log_shares
-from bayesfast._scoring import scorers
-from bayesfast._scoring.predictor import Predictor
+from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.counts import Counts
-from bayesfast._statistics.sample import Sample
 from bayesfast._typing import Data, Floats
 from bayesfast.naive_bayes._discrete import DiscreteNB
 
 
-class _CountingNB(DiscreteNB[Counts]):
-    feature_count_: Floats
-    feature_log_prob_: Floats
+class _CountingNB(DiscreteNB[Counts, P]):
+    feature_count_ = StatisticAttribute[Floats]("per_class", BY_CLASS_AND_COLUMN)
+    feature_log_prob_ = FittedAttribute[Floats]("log_probabilities", BY_CLASS_AND_COLUMN)
 
-    _fits_sparse = _scores_sparse = True
-    _count_attributes: ClassVar[dict[str, str]] = {"class_count_": "weight", "feature_count_": "per_class"}
+    _input = NumericInput(fits_sparse=True, scores_sparse=True)
 
-    def _collect(self, sample: Sample[Table]) -> Counts:
-        return Counts.of(sample)
-
-    def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        weights = attributes["feature_log_prob_"]
-        return Tables(scorers.log_linear(weights, self._bias(attributes), relative=purpose == "posterior"))
-
-    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
-        return linear_parts(rows, pair, attributes["feature_log_prob_"], self._bias(attributes))
+    def _collect(self, batch: LabelledBatch[NumericRows]) -> Counts:
+        return Counts.of(batch)
 
 
-class MultinomialNB(_CountingNB):
+class MultinomialNB(_CountingNB[MultinomialParameters]):
     """Naive Bayes for counts, such as words in documents.
 
     Parameters
@@ -65,12 +68,15 @@ class MultinomialNB(_CountingNB):
     [[0.8, 0.2]]
     """
 
-    def _likelihoods(self, statistics: Counts, alpha: Floats, known: Attributes) -> Attributes:
+    def _estimate(self, summary: Summary[Counts], priors: Priors) -> MultinomialParameters:
         """Laplace-smoothed word probabilities: (N_ij + α) / (N_i + αV)."""
-        return {"feature_count_": statistics.per_class, "feature_log_prob_": log_shares(statistics.per_class, alpha)}
+        return MultinomialParameters(priors, log_shares(summary.statistics.per_class, self._smoothing(summary.schema)))
+
+    def _assemble(self, draft: Draft) -> MultinomialParameters:
+        return MultinomialParameters(DiscreteNB.class_log_prior_.of_draft(draft), draft.require("feature_log_prob_"))
 
 
-class ComplementNB(_CountingNB):
+class ComplementNB(_CountingNB[ComplementParameters]):
     """Naive Bayes that scores a class by how badly all the other classes fit (Rennie et al., 2003).
 
     It suits text with unbalanced classes. As in scikit-learn, the priors do not affect its
@@ -98,10 +104,10 @@ class ComplementNB(_CountingNB):
     ['spam']
     """
 
-    feature_all_: Floats
+    norm = Hyperparameter(BOOLEAN)
 
-    _options: ClassVar[dict[str, Option]] = {**DiscreteNB._options, "norm": BOOLEAN}
-    _lasting_attributes = ("imposed_log_prior",)
+    feature_all_ = FittedAttribute[Floats]("feature_totals", BY_COLUMN)
+    class_log_prior_ = PriorAttribute("nominal_priors", logs=True)
 
     def __init__(
         self,
@@ -115,9 +121,9 @@ class ComplementNB(_CountingNB):
         super().__init__(alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior)
         self.norm = norm
 
-    def _likelihoods(self, statistics: Counts, alpha: Floats, known: Attributes) -> Attributes:
+    def _estimate(self, summary: Summary[Counts], priors: Priors) -> ComplementParameters:
         """Weights -log θ, where θ is the smoothed word probability in all the other classes."""
-        counts = statistics.per_class
+        counts, alpha = summary.statistics.per_class, self._smoothing(summary.schema)
         # Sum the classes before and after each one: the total minus its own count could cancel.
         others, running = np.zeros(counts.shape), counts[-1].copy()
         for k in range(1, len(counts)):
@@ -135,23 +141,17 @@ class ComplementNB(_CountingNB):
             weights /= np.where(totals == 0, 1, totals)
         else:
             np.negative(weights, out=weights)
-        return {"feature_count_": counts, "feature_all_": running, "feature_log_prob_": weights}
+        parameters = ComplementParameters.ignoring(priors, weights, running)
+        if summary.prior_change is None:
+            return parameters
+        return parameters.with_priors(Priors.of(summary.prior_change.after, priors.has_rows, are_chosen=True))
 
-    def _bias(self, attributes: Attributes) -> Floats:
-        if len(attributes["classes_"]) == 1:
-            return super()._bias(attributes)
-        return without_empty_classes(
-            attributes.get("imposed_log_prior", np.zeros(len(attributes["classes_"]))), attributes
-        )
-
-    def _given_priors(self) -> Floats | None:
-        return self._priors() if "imposed_log_prior" in self._usable_state().attributes else None
-
-    def _reprioritised(self, fitted: Fitted, priors: Floats) -> Fitted:
-        return super()._reprioritised(fitted, priors).with_(imposed_log_prior=log_of(priors * len(priors)))
+    def _assemble(self, draft: Draft) -> ComplementParameters:
+        unused_priors = Priors.of(np.ones(len(draft.has_rows)), draft.has_rows, are_chosen=False)
+        return ComplementParameters.ignoring(unused_priors, draft.require("feature_log_prob_"), None)
 
 
-class BernoulliNB(_CountingNB):
+class BernoulliNB(_CountingNB[BernoulliParameters]):
     """Naive Bayes for columns that are present or absent. Absence counts as evidence too.
 
     Parameters
@@ -174,7 +174,9 @@ class BernoulliNB(_CountingNB):
     [[0.8, 0.2]]
     """
 
-    _options: ClassVar[dict[str, Option]] = {**DiscreteNB._options, "binarize": NON_NEGATIVE | NONE}
+    binarize = Hyperparameter(NON_NEGATIVE | NONE, field="threshold")
+
+    feature_log_prob_ = FittedAttribute[Floats]("log_probabilities", BY_CLASS_AND_COLUMN)
 
     def __init__(
         self,
@@ -188,55 +190,31 @@ class BernoulliNB(_CountingNB):
         super().__init__(alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior)
         self.binarize = binarize
 
-    def _collect(self, sample: Sample[Table]) -> Counts:
-        return Counts.of(sample, self.binarize)
+    def _collect(self, batch: LabelledBatch[NumericRows]) -> Counts:
+        return Counts.of(batch, self.binarize)
 
-    def _likelihoods(self, statistics: Counts, alpha: Floats, known: Attributes) -> Attributes:
+    def _estimate(self, summary: Summary[Counts], priors: Priors) -> BernoulliParameters:
         """P(present) = (N_ij + α) / (N_i + 2α). Absence is counted directly, since 1 - P would cancel."""
-        counts, weight = statistics.per_class, statistics.weight
+        counts, weight = summary.statistics.per_class, summary.statistics.weight
+        alpha = self._smoothing(summary.schema)
         if (excess := counts.max(axis=1) - weight > 1e-9 * weight).any():
             raise ValueError(
                 f"Column {np.argmax(counts[np.argmax(excess)])} of X has values above 1, "
                 "which binarize=None does not allow. Set a threshold, such as binarize=0."
             )
         totals = weight[:, None] + 2 * alpha
-        return {
-            "feature_count_": counts,
-            "feature_log_prob_": log_shares(counts, alpha, totals),
-            "log_absent": log_shares(counts, alpha, totals, taken_from=weight),
-        }
+        log_absent = log_shares(counts, alpha, totals, taken_from=weight)
+        return BernoulliParameters(priors, log_shares(counts, alpha, totals), log_absent, self.binarize)
 
-    def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        present, absent = attributes["feature_log_prob_"], _log_absent(attributes)
-        bias, relative = self._bias(attributes), purpose == "posterior"
-        return Tables(scorers.log_linear(present, bias, log_absent=absent, threshold=self.binarize, relative=relative))
+    def _assemble(self, draft: Draft) -> BernoulliParameters:
+        priors = DiscreteNB.class_log_prior_.of_draft(draft)
+        return BernoulliParameters(priors, draft.require("feature_log_prob_"), None, self.binarize)
 
-    def _contributions(self, attributes: Attributes, rows: Table, pair: Pair) -> Parts:
-        """A column contributes what its presence adds to a row that has nothing, so sparse rows stay sparse."""
-        present, absent = attributes["feature_log_prob_"], _log_absent(attributes)
-        certain = np.isneginf(absent)
-        absent = np.where(certain, 0, absent)
-        parts = linear_parts(
-            rows, pair, present - absent, self._bias(attributes) + absent.sum(axis=1), threshold=self.binarize
-        )
-        if not certain.any():
-            return parts
-        # With alpha=0, lacking a column that a class always has rules that class out.
-        found = scorers.linear(certain.astype(np.float64), -certain.sum(axis=1), threshold=self.binarize)
-        lacking = Predictor(rows.reader, found, attributes["classes_"]).score_rows(rows, "scores") < 0
-        vetoes = [np.where(lacking[np.arange(rows.n_rows), side], -np.inf, 0) for side in pair]
-        return parts._replace(baseline=parts.baseline + vetoes[0] - vetoes[1])
-
-    def _assigned(self, fitted: Fitted, name: str, value: Any) -> Fitted:
-        return super()._assigned(fitted.without("log_absent") if name == "feature_log_prob_" else fitted, name, value)
+    @feature_log_prob_.on_assignment
+    def _assign_presence(self, state: FittedState[Counts, Any], log_probabilities: Floats) -> FittedState[Counts, Any]:
+        return state.with_fields(log_probabilities=log_probabilities, exact_log_absent=None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = self.binarize is None
         return tags
-
-
-def _log_absent(attributes: Attributes) -> Floats:
-    return (
-        attributes["log_absent"] if "log_absent" in attributes else log_of(-np.expm1(attributes["feature_log_prob_"]))
-    )

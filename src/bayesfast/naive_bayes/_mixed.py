@@ -1,31 +1,49 @@
 """Naive Bayes for a whole table, with a distribution for each column and missing cells."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from bayesfast._core.attributes import (
+    BY_CLASS,
+    FixedAttribute,
+    Hyperparameter,
+    PriorAttribute,
+    SchemaAttribute,
+    StatisticAttribute,
+)
+from bayesfast._core.classifier import BayesClassifier
+from bayesfast._core.state import FittedState, Schema, Summary
+from bayesfast._errors import TooLittleData
+from bayesfast._input.constraints import (
+    MAPPING,
+    NON_NEGATIVE,
+    NONE,
+    PRIORS,
+    Constraint,
+    one_of,
+)
 from bayesfast._input.frames import require_known
 from bayesfast._input.labels import show_labels
-from bayesfast._input.options import NON_NEGATIVE, NONE, PRIORS, Option, one_of
-from bayesfast._input.priors import normalised, read_priors
-from bayesfast._model.base import BayesClassifier, Purpose, Tables, log_priors
-from bayesfast._model.explanation import Pair, Parts, difference
-from bayesfast._model.fitted import Attributes, Fitted, TooLittleData
 from bayesfast._parameters.columns.base import Alpha, Distribution
-from bayesfast._parameters.columns.scorer import DISTRIBUTIONS, MixedReader, MixedRows, MixedScorer, in_kernel_order
+from bayesfast._parameters.columns.scorer import DISTRIBUTIONS, MixedReader, MixedRows
+from bayesfast._parameters.columns.table import TableParameters
+from bayesfast._parameters.priors import Priors
+from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.columns import TWO_VALUED, ColumnStatistics
-from bayesfast._statistics.sample import Sample
 from bayesfast._text_table import TextTable
-from bayesfast._threads import row_blocks
-from bayesfast._typing import Data, Floats
+from bayesfast._typing import Array, Data, Floats
 
 CHOICES = (*(name for name in DISTRIBUTIONS if name != TWO_VALUED), "ignore")
 
 _SHOWN_COLUMNS = 40
 
+_State = FittedState[ColumnStatistics, TableParameters]
 
-class NaiveBayes(BayesClassifier[ColumnStatistics]):
+
+class NaiveBayes(BayesClassifier[ColumnStatistics, TableParameters]):
     """One naive Bayes model for a table of numbers, strings, categories and booleans, with missing cells.
 
     X is a pandas, polars or Arrow table, an array, a list of dicts or one dict. Columns are matched by name.
@@ -59,22 +77,14 @@ class NaiveBayes(BayesClassifier[ColumnStatistics]):
     ['fraud']
     """
 
-    distributions_: dict[Any, str]
-    class_count_: Floats
-    class_prior_: Floats
+    distributions = Hyperparameter(Constraint("a mapping from column to distribution", MAPPING.accepts) | NONE)
+    alpha = Hyperparameter(one_of("auto") | NON_NEGATIVE)
+    priors = Hyperparameter(PRIORS | NONE)
 
-    _options: ClassVar[dict[str, Option]] = {
-        "distributions": Option("a mapping from column to distribution", lambda value: isinstance(value, Mapping))
-        | NONE,
-        "alpha": one_of("auto") | NON_NEGATIVE,
-        "priors": PRIORS | NONE,
-    }
-    _lasting_attributes = ("columns",)
-    _differences_that_merge: ClassVar[set[str]] = BayesClassifier._differences_that_merge | {
-        "columns",
-        "feature_names_in_",
-        "n_features_in_",
-    }
+    distributions_ = FixedAttribute[dict[Any, str]]("distribution_names", "Set distributions and call fit.")
+    class_count_ = StatisticAttribute[Floats]("weight", BY_CLASS)
+    class_prior_ = PriorAttribute()
+    feature_names_in_ = SchemaAttribute[Array]("feature_names", list)
 
     def __init__(
         self, distributions: Mapping[Any, str] | None = None, *, alpha: Alpha = "auto", priors: Data = None
@@ -83,21 +93,6 @@ class NaiveBayes(BayesClassifier[ColumnStatistics]):
         self.alpha = alpha
         self.priors = priors
 
-    def predict_joint_log_proba(self, X: Data) -> Floats:
-        """log p(x, class) of the cells that are present, of shape (n_samples, n_classes)."""
-        predictor = self._predictor()
-
-        def with_shared_terms(rows: Any) -> Floats:
-            scores = predictor.score_rows(rows, "scores")
-            for name, distribution in rows.reader.columns.items():
-                for start, stop in row_blocks(rows.n_rows, rows.max_block_rows):
-                    if (shared := distribution.log_shared(rows.cells(name, start, stop))) is None:
-                        break
-                    scores[start:stop] += shared[:, None]
-            return scores
-
-        return predictor.reader.read(X).through_kernel(with_shared_terms)
-
     def _why_not_mergeable(self) -> str | None:
         declared = self.distributions if isinstance(self.distributions, Mapping) else {}
         kernels = [name for name, distribution in declared.items() if distribution == "kernel"]
@@ -105,19 +100,31 @@ class NaiveBayes(BayesClassifier[ColumnStatistics]):
             f"the kernel densities of {show_labels(kernels)} need all the rows at once. Call fit." if kernels else None
         )
 
-    def _reader(self, attributes: Attributes, *, fitting: bool) -> MixedReader:
-        distributions = (self.distributions or {}) if fitting else attributes["distributions_"]
-        ignored = frozenset(name for name, distribution in distributions.items() if distribution == "ignore")
-        return MixedReader(attributes.get("columns"), ignored, {} if fitting else attributes["models"])
+    def _training_reader(self, earlier: Summary[ColumnStatistics] | None) -> MixedReader:
+        ignored = frozenset(
+            name for name, distribution in (self.distributions or {}).items() if distribution == "ignore"
+        )
+        if earlier is None:
+            return MixedReader(None, ignored, {}, expects_names=False)
+        return MixedReader(tuple(earlier.statistics.columns), ignored, {}, earlier.schema.feature_names is not None)
 
-    def _describe(self, X: MixedRows) -> Attributes:
-        if not X.n_rows:
+    def _scoring_reader(self, state: _State, n_features: int) -> MixedReader:
+        return state.usable_parameters.reader(expects_names=state.schema.feature_names is not None)
+
+    def _describe(self, rows: MixedRows, classes: Array) -> Schema:
+        if not rows.n_rows:
             raise ValueError("X has 0 sample(s), while a minimum of 1 is required.")
-        return _about_columns(tuple(X.frame.names)) | {"single_precision": False}
+        return _with_columns(Schema(classes), rows.frame.names)
 
-    def _collect(self, sample: Sample[MixedRows]) -> ColumnStatistics:
-        frame, declared = sample.X.frame, self.distributions or {}
-        names = dict.fromkeys(frame.names if sample.X.reader.names is None else sample.X.reader.names)
+    def _require_same_columns(self, first: Schema, second: Schema) -> None:
+        """The statistics match columns by name, and say what is wrong."""
+
+    def _grown_schema(self, schema: Schema, statistics: ColumnStatistics) -> Schema:
+        return _with_columns(schema, list(statistics.columns))
+
+    def _collect(self, batch: LabelledBatch[MixedRows]) -> ColumnStatistics:
+        frame, declared = batch.X.frame, self.distributions or {}
+        names = dict.fromkeys(frame.names if batch.X.reader.names is None else batch.X.reader.names)
         if new := [name for name in frame.names if name not in names]:
             if not frame.is_records:
                 raise ValueError(
@@ -131,61 +138,39 @@ class NaiveBayes(BayesClassifier[ColumnStatistics]):
                 raise ValueError(
                     f"Column {name!r} has the unknown distribution {distribution!r}. Choose from {CHOICES}."
                 )
-        return ColumnStatistics.of(sample, {name: declared.get(name) for name in names})
+        return ColumnStatistics.of(batch, {name: declared.get(name) for name in names})
 
-    def _estimate(self, statistics: ColumnStatistics, known: Attributes) -> Attributes:
-        weight, names = statistics.weight, tuple(statistics.summaries)
-        if not names:
+    def _estimate(self, summary: Summary[ColumnStatistics], priors: Priors) -> TableParameters:
+        columns = summary.statistics.columns
+        if not columns:
             raise TooLittleData("X has 0 feature(s), while a minimum of 1 is required.")
         try:
             for name in self.distributions or ():
-                require_known(name, names, "distributions")
+                require_known(name, list(columns), "distributions")
         except ValueError as error:
             raise TooLittleData(*error.args) from None
-        if (priors := self._default_priors(weight)) is None:
-            priors = normalised(read_priors(self.priors, known["classes_"]))
-        models: dict[Any, Distribution] = {}
-        for name, kind in statistics.distributions.items():
+        distributions: dict[Any, Distribution] = {}
+        distribution_names = {}
+        for name, column in columns.items():
+            kind = DISTRIBUTIONS.get(column.distribution or "")
             try:
-                if kind in DISTRIBUTIONS and (
-                    model := DISTRIBUTIONS[kind].estimate(statistics.summaries[name], self.alpha)
-                ):
-                    models[name] = model
+                if kind and (distribution := kind.estimate(column.statistics, self.alpha)):
+                    distributions[name] = distribution
             except ValueError as error:
                 raise ValueError(f"Column {name!r}: {error}") from None
-        distributions = {
-            name: ("categorical" if name in models else "gaussian") if kind in (None, TWO_VALUED) else kind
-            for name, kind in statistics.distributions.items()
-        }
-        return _about_columns(names) | {
-            "distributions_": distributions,
-            "models": in_kernel_order(models),
-            "class_count_": weight,
-            "class_prior_": priors,
-        }
+            distribution_names[name] = column.distribution or "gaussian"
+            if column.distribution == TWO_VALUED:
+                distribution_names[name] = "categorical" if name in distributions else "gaussian"
+        return TableParameters(priors, distribution_names, distributions)
 
-    def _tables(self, attributes: Attributes, purpose: Purpose) -> Tables:
-        reader = self._reader(attributes, fitting=False)
-        return Tables(MixedScorer(reader, log_priors(attributes["class_prior_"], attributes)))
-
-    def _contributions(self, attributes: Attributes, rows: MixedRows, pair: Pair) -> Parts:
-        names = list(attributes["columns"])
-        if not rows.frame.is_records and set(rows.frame.names) <= set(names):  # shaped like X, in its own order
-            names = rows.frame.names
-        values = np.zeros((rows.n_rows, len(names)))
-        for j, name in enumerate(names if rows.n_rows else ()):
-            if model := rows.reader.columns.get(name):
-                cells = rows.cells(name)
-                values[:, j] = difference(*(model.log_likelihoods(cells, classes) for classes in pair))
-        return Parts(pair.gap(log_priors(attributes["class_prior_"], attributes)), values, names)
-
-    def _assigned(self, fitted: Fitted, name: str, value: Any) -> Fitted:
-        if name in ("distributions_", "feature_names_in_"):
-            raise ValueError(f"{name} cannot be assigned, since the statistics refer to it. Call fit again.")
-        return fitted.with_(**{name: value})
+    @feature_names_in_.on_assignment
+    def _assign_names(self, state: _State, names: list[Any] | None) -> _State:
+        if names is not None:
+            raise ValueError("feature_names_in_ cannot be assigned, since the statistics refer to it. Call fit again.")
+        return state.with_schema(feature_names=None)
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
-        distributions = list(self._fitted.attributes.get("distributions_", {}).items())
+        distributions = list(getattr(self, "distributions_", {}).items())
         if not distributions:
             return super().__repr__(N_CHAR_MAX)
         shown, more = distributions[:_SHOWN_COLUMNS], len(distributions) - _SHOWN_COLUMNS
@@ -200,8 +185,6 @@ class NaiveBayes(BayesClassifier[ColumnStatistics]):
         return tags
 
 
-def _about_columns(names: tuple[Any, ...]) -> Attributes:
-    known: Attributes = {"columns": names, "n_features_in_": len(names)}
-    if names and all(isinstance(name, str) for name in names):
-        known["feature_names_in_"] = np.array(names, object)
-    return known
+def _with_columns(schema: Schema, names: list[Any]) -> Schema:
+    are_strings = names and all(isinstance(name, str) for name in names)
+    return replace(schema, n_features=len(names), feature_names=np.array(names, object) if are_strings else None)

@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 from bayesfast._input.columns import Column
+from bayesfast._records import Record
 from bayesfast._typing import Array, Floats, Positions
 
 Alpha: TypeAlias = float | Literal["auto"]
 
 
-class Distribution(ABC):
+class Distribution(Record, ABC):
     """log p(x | class) = `log_likelihoods` + `log_shared`. A missing cell adds 0 to both."""
 
     name: ClassVar[str]

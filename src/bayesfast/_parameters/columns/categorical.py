@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from bayesfast._input.scalars import interval_spelling, kind_of
 from bayesfast._kernels.labels import recode
 from bayesfast._parameters.columns.base import Alpha, Distribution
 from bayesfast._parameters.smoothing import log_shares, shrunken_log_shares
-from bayesfast._statistics.columns import Categories, binarised
+from bayesfast._records import Shape
+from bayesfast._statistics.columns import Categories, CategoryValues, binarised, require_one_kind
 from bayesfast._typing import Array, Floats, Positions
 
 
@@ -20,11 +21,11 @@ def _loose_spelling(category: str) -> str:
 
 
 @dataclass(frozen=True)
-class Categorical(Distribution):
+class Categorical(Distribution, record="categorical_column"):
     name = "categorical"
 
-    values: list[Any]  # sorted; all strings, or all numbers and booleans
-    log_probabilities: Floats  # (classes, values)
+    values: CategoryValues
+    log_probabilities: Annotated[Floats, Shape("classes", "categories")]
 
     @classmethod
     def estimate(cls, statistics: Categories, alpha: Alpha) -> Self | None:
@@ -35,8 +36,10 @@ class Categorical(Distribution):
             return cls(statistics.values, shrunken_log_shares(counts))
         return cls(statistics.values, log_shares(np.where(seen[:, None], counts, counts.sum(axis=0)), alpha))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.values, self.log_probabilities)
+    def check(self) -> None:
+        require_one_kind(self.values)
+        if not self.values:
+            raise ValueError("a column has no categories")
 
     @property
     def holds_strings(self) -> bool:
@@ -86,7 +89,7 @@ class Categorical(Distribution):
 
 
 @dataclass(frozen=True)
-class Bernoulli(Categorical):
+class Bernoulli(Categorical, record="bernoulli_column"):
     """Two strings, or numbers of which any above 0 is true."""
 
     name = "bernoulli"

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from bayesfast._parameters.columns.base import Alpha, Distribution
+from bayesfast._records import ByClass, ClassWeights
 from bayesfast._statistics.moments import Moments
 from bayesfast._typing import Array, Floats, Positions
 
@@ -49,7 +50,7 @@ def _typical_variance(weight: Floats, variances: Floats, overall_variance: float
 
 
 @dataclass(frozen=True)
-class Gaussian(Parametric):
+class Gaussian(Parametric, record="gaussian_column"):
     """The density is the larger of N(mean, variance) and tail_share × N(mean, tail_variance).
 
     A class with little or no spread would otherwise be ruled out by one unusual cell, whatever its other columns say.
@@ -58,9 +59,9 @@ class Gaussian(Parametric):
 
     name = "gaussian"
 
-    means: Floats  # (classes,)
-    variances: Floats  # (classes,)
-    tail_shares: Floats  # (classes,), with 0 for no tail
+    means: ByClass
+    variances: ByClass
+    tail_shares: ClassWeights  # 0 for no tail
     tail_variance: float
 
     @classmethod
@@ -103,7 +104,7 @@ class Gaussian(Parametric):
 
 
 @dataclass(frozen=True)
-class LogNormal(Gaussian):
+class LogNormal(Gaussian, record="lognormal_column"):
     """`Gaussian` in log x."""
 
     name = "lognormal"
@@ -116,10 +117,10 @@ class LogNormal(Gaussian):
 
 
 @dataclass(frozen=True)
-class Poisson(Parametric):
+class Poisson(Parametric, record="poisson_column"):
     name = "poisson"
 
-    rates: Floats  # (classes,)
+    rates: ByClass
 
     @classmethod
     def estimate(cls, statistics: Moments, alpha: Alpha) -> Self | None:

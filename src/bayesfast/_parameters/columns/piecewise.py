@@ -2,12 +2,13 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from bayesfast._parameters.columns.base import Alpha, Distribution
 from bayesfast._parameters.columns.categorical import Categorical
+from bayesfast._records import Shape
 from bayesfast._statistics.columns import TWO_VALUED, Categories
 from bayesfast._statistics.densities import Densities
 from bayesfast._typing import Array, Floats, Positions
@@ -36,7 +37,7 @@ class Piecewise(Distribution):
 
 
 @dataclass(frozen=True)
-class KernelDensity(Piecewise):
+class KernelDensity(Piecewise, record="kernel_column"):
     name = "kernel"
 
     densities: Densities
@@ -64,13 +65,13 @@ class KernelDensity(Piecewise):
 
 
 @dataclass(frozen=True)
-class TwoValued(Piecewise):
+class TwoValued(Piecewise, record="two_valued_column"):
     """Numbers that took only two values are two categories. Any other number counts as the nearer one."""
 
     name = TWO_VALUED
 
-    values: Floats  # (2,), rising
-    log_probabilities: Floats  # (classes, 2)
+    values: Annotated[Floats, Shape(2)]  # rising
+    log_probabilities: Annotated[Floats, Shape("classes", 2)]
 
     @classmethod
     def estimate(cls, statistics: Categories, alpha: Alpha) -> Self | None:

@@ -45,10 +45,11 @@ class MixedReader:
     names: tuple[Any, ...] | None  # None before the first batch
     ignored: frozenset[Any]
     columns: dict[Any, Distribution]  # those that say something, in the kernel's order
+    expects_names: bool  # so that an array, whose columns have none, draws a warning
     takes_plain_arrays: bool = True
 
     def read(self, X: Data) -> "MixedRows":
-        return MixedRows(self, Frame(X, self.names, self.ignored))
+        return MixedRows(self, Frame(X, self.names, self.ignored, expects_names=self.expects_names))
 
 
 class MixedRows:
@@ -68,7 +69,7 @@ class MixedRows:
         columns = tuple(self.cells(name, start, stop) for name in self.reader.columns)
         return batches.from_columns(columns, stop - start, start)
 
-    def through_kernel(self, job: Callable[[Self], Result]) -> Result:
+    def run_checked(self, job: Callable[[Self], Result]) -> Result:
         try:
             return job(self)
         except batches.BadRow as error:

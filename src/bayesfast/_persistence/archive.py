@@ -10,18 +10,36 @@ from typing import IO, Any
 
 import numpy as np
 
-from bayesfast._files.migrations import upgrade
-from bayesfast._files.values import Decoder, Encoder
+from bayesfast._persistence.models import ModelDecoder, ModelEncoder
+from bayesfast._persistence.version_1 import Version1Decoder
 from bayesfast._typing import Array
 
 FORMAT, VERSION = "bayesfast model", 2
 MAX_BYTES = 1 << 34
 _MAX_JSON_BYTES = 1 << 30
+_DECODERS = {1: Version1Decoder, 2: ModelDecoder}
 _DOCUMENT = "model.json"
 
 
 def _member(number: int) -> str:
     return f"arrays/{number}.npy"
+
+
+def _require_loadable(document: str, arrays: list[Array]) -> None:
+    """Run the loader itself, since no list of checks could keep up with it."""
+    try:
+        _require_small_document(len(document))
+        ModelDecoder(arrays).last_model(json.loads(document)["models"])
+    except Exception as error:
+        raise ValueError(
+            f"This model would not load again, so nothing was written ({type(error).__name__}: {error!s:.300}). "
+            "Check any attributes that were assigned to it, or fit it again."
+        ) from error
+
+
+def _require_small_document(size: int) -> None:
+    if size > _MAX_JSON_BYTES:
+        raise ValueError(f"its JSON is above the limit of {_MAX_JSON_BYTES} bytes")
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -36,6 +54,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ------
     TypeError
         If the model holds something that only pickle could store, such as another library's classifier.
+    ValueError
+        If `load` would refuse the file, as when assigned attributes do not fit together.
 
     Examples
     --------
@@ -46,9 +66,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ...     load(f"{folder}/model.bf").predict([[7]]).tolist()
     ['b']
     """
-    encoder = Encoder()
+    encoder = ModelEncoder()
     encoder.model(model)
-    document = json.dumps({"format": FORMAT, "version": VERSION, "models": encoder.models}, allow_nan=False)
+    document = json.dumps({"format": FORMAT, "version": VERSION, "models": encoder.entries}, allow_nan=False)
+    _require_loadable(document, encoder.arrays)
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.bayesfast")
     try:
@@ -90,16 +111,14 @@ def _read(file: IO[bytes], size: int) -> tuple[Any, Any]:
             or sum(member.file_size for member in members) > size
         ):
             raise ValueError("its members are compressed, or claim more bytes than it has")
-        if archive.getinfo(_DOCUMENT).file_size > _MAX_JSON_BYTES:
-            raise ValueError(f"its JSON is above the limit of {_MAX_JSON_BYTES} bytes")
+        _require_small_document(archive.getinfo(_DOCUMENT).file_size)
         document = json.loads(archive.read(_DOCUMENT))
         if document["format"] != FORMAT or type(document["version"]) is not int or document["version"] < 1:
             raise ValueError("it does not state this format and a version")
         if document["version"] > VERSION:
             return document["version"], None
         arrays = [_read_array(archive, number) for number in range(len(members) - 1)]
-    upgrade(document["models"], arrays, document["version"])
-    return document["version"], Decoder(arrays).last_of(document["models"])
+    return document["version"], _DECODERS[document["version"]](arrays).last_model(document["models"])
 
 
 def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Any:
@@ -112,6 +131,10 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Any:
     path : str or path
     max_bytes : int, default=2**34
         Refuse a larger file.
+
+    Returns
+    -------
+    model
 
     Raises
     ------

@@ -1,13 +1,15 @@
 """A labelled batch, and what all kinds of statistics do with one."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 import numpy as np
 
-from bayesfast._input.tables import Table
+from bayesfast._input.numeric import NumericRows
 from bayesfast._kernels.batches import Batch
+from bayesfast._records import Record
 from bayesfast._threads import map_in_waves, row_blocks
 from bayesfast._typing import Array, Codes, Floats, Positions
 
@@ -19,23 +21,28 @@ _BLOCK_ROWS = 1 << 18
 _CELLS_PER_SUM = 16
 
 
-class Statistics(Protocol):
-    @property
-    def weight(self) -> Floats:
-        """The total weight of each class."""
+class Statistics(Record, ABC):
+    """A summary of training rows that holds no smoothing and no priors. `weight` is each class's total weight."""
 
+    if TYPE_CHECKING:  # a field in some subclasses, and a property in others
+
+        @property
+        def weight(self) -> Floats: ...
+
+    @abstractmethod
     def merge(self, other: Self) -> Self:
         """The statistics of both sets of rows, which have the same classes."""
 
+    @abstractmethod
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         """The same statistics with class k moved to positions[k], among empty classes."""
 
 
 @dataclass(frozen=True)
-class Sample(Generic[Input]):
+class LabelledBatch(Generic[Input]):
     X: Input
-    codes: Codes
-    weights: Floats | None
+    codes: Codes  # (rows,): each row's class, as a position
+    weights: Floats | None  # (rows,)
     n_classes: int
 
     def as_one_class(self) -> Self:
@@ -53,10 +60,10 @@ class Sample(Generic[Input]):
         )
 
 
-def sum_blocks(table: Table, kernel: Callable[[Batch], list[Floats]], n_sums: int) -> list[Floats]:
+def sum_blocks(table: NumericRows, kernel: Callable[[Batch], list[Floats]], n_sums: int) -> list[Floats]:
     """Add up the kernel's arrays, of `n_sums` numbers in all, over blocks of rows."""
 
-    def total(table: Table) -> list[Floats]:
+    def total(table: NumericRows) -> list[Floats]:
         cells_per_row = max(table.size / table.n_rows, 1)
         rows = max(min(_BLOCK_CELLS / cells_per_row, _BLOCK_ROWS), _CELLS_PER_SUM * n_sums / cells_per_row)
         parts = map_in_waves(lambda block: kernel(table.rows(*block)), row_blocks(table.n_rows, rows))
@@ -67,10 +74,10 @@ def sum_blocks(table: Table, kernel: Callable[[Batch], list[Floats]], n_sums: in
         return sums
 
     with np.errstate(over="ignore", invalid="ignore"):
-        return table.through_kernel(total)
+        return table.run_checked(total)
 
 
-def require_finite(sums: Floats, table: Table, *, non_negative: bool = False) -> None:
+def require_finite(sums: Floats, table: NumericRows, *, non_negative: bool = False) -> None:
     """Kernels let a bad value spoil its sum; name that value."""
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(sums.sum()):
@@ -79,7 +86,7 @@ def require_finite(sums: Floats, table: Table, *, non_negative: bool = False) ->
     raise ValueError("X has values so large that their sums overflow float64. Divide X by a constant.")
 
 
-def spread(by_class: Array, positions: Codes, n_classes: int) -> Array:
+def among_classes(by_class: Array, positions: Codes, n_classes: int) -> Array:
     """Move row k to positions[k], with zeros elsewhere."""
     result = np.zeros((n_classes, *by_class.shape[1:]), by_class.dtype)
     result[positions] = by_class

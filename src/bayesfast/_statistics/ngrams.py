@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from bayesfast import _kernels
 from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.sequences import SequenceRows
 from bayesfast._kernels.trie import HIGHEST_ORDER, Trie
-from bayesfast._statistics.sample import Sample, spread
+from bayesfast._records import ClassWeights, Length, Shape
+from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes
 from bayesfast._typing import Array, Codes, Floats
 
 ROOT, START = 0, 1
@@ -18,6 +19,13 @@ ROOT, START = 0, 1
 _CACHED_CELLS = 1 << 16  # a table for several symbols at once only pays while it stays in cache
 _GLIMPSE_ROWS, _GLIMPSE_SYMBOLS = 32, 1024
 _BYTES_PER_GRAM, _BYTES_PER_GRAM_AND_CLASS = 128, 64  # at the peak of a fit
+
+NgramTable: TypeAlias = Annotated[Floats, Shape("ngrams", "classes", kinds="f")]
+
+
+def require_suited(trie: Trie, alphabet: Alphabet, *tables: Floats) -> None:
+    if trie.nodes[:, 1].max() >= len(alphabet) or any(table.dtype != np.float64 for table in tables):
+        raise ValueError("the n-grams do not suit the alphabet, or their tables are not float64")
 
 
 def dense_step(order: int, bits: int, n_classes: int, affordable_cells: float) -> int:
@@ -57,11 +65,11 @@ def _require_room(order: int, n_symbols: int, rows: SequenceRows, n_classes: int
         )
 
 
-def _weighted_blocks(sample: Sample[SequenceRows]) -> list[tuple[int, int]]:
+def _weighted_blocks(batch: LabelledBatch[SequenceRows]) -> list[tuple[int, int]]:
     """Blocks of rows that leave out those of weight 0."""
-    if sample.weights is None or sample.weights.all():
-        return sample.X.blocks()
-    used = np.concatenate([[False], sample.weights > 0, [False]])
+    if batch.weights is None or batch.weights.all():
+        return batch.X.blocks()
+    used = np.concatenate([[False], batch.weights > 0, [False]])
     return [(start, stop) for start, stop in np.flatnonzero(np.diff(used)).reshape(-1, 2).tolist()]
 
 
@@ -77,42 +85,45 @@ class _IncompleteAlphabet(Exception):
 
 
 @dataclass(frozen=True)
-class Grams:
-    weight: Floats
+class NgramCounts(Statistics, record="ngram_counts"):
+    weight: ClassWeights
     alphabet: Alphabet
-    trie: Trie
-    counts: Floats  # [node, class], of the longest gram at each position
+    trie: Annotated[Trie, Length("ngrams")]
+    counts: NgramTable  # of the longest n-gram at each position
+
+    def check(self) -> None:
+        require_suited(self.trie, self.alphabet, self.counts)
 
     @classmethod
-    def of(cls, sample: Sample[SequenceRows], order: int, *, learn_alphabet: bool) -> Self:
+    def of(cls, batch: LabelledBatch[SequenceRows], order: int, *, learn_alphabet: bool) -> Self:
         """An alphabet is learnt from a few rows, and from all of them only if counting then meets a new symbol."""
 
         def count(rows: SequenceRows) -> Any:
             if not learn_alphabet:
-                return cls._counted(sample, order, complete=False)
-            used = sample.used_rows()
+                return cls._counted(batch, order, complete=False)
+            used = batch.used_rows()
             glimpse = [(row, row + 1) for row in used[:: len(used) // _GLIMPSE_ROWS + 1].tolist()]
             try:
                 return cls._counted(
-                    replace(sample, X=rows.over(_symbols_in(rows, glimpse, _GLIMPSE_SYMBOLS))), order, complete=True
+                    replace(batch, X=rows.over(_symbols_in(rows, glimpse, _GLIMPSE_SYMBOLS))), order, complete=True
                 )
             except _IncompleteAlphabet:
                 return cls._counted(
-                    replace(sample, X=rows.over(_symbols_in(rows, _weighted_blocks(sample)))), order, complete=False
+                    replace(batch, X=rows.over(_symbols_in(rows, _weighted_blocks(batch)))), order, complete=False
                 )
 
-        return sample.X.through_kernel(count)
+        return batch.X.run_checked(count)
 
     @classmethod
-    def _counted(cls, sample: Sample[SequenceRows], order: int, *, complete: bool) -> Self:
-        rows, coder = sample.X, sample.X.alphabet.coder
-        _require_room(order, coder.size, rows, sample.n_classes)
-        step = dense_step(order, coder.bits, sample.n_classes, min(rows.size, 2**26))
+    def _counted(cls, batch: LabelledBatch[SequenceRows], order: int, *, complete: bool) -> Self:
+        rows, coder = batch.X, batch.X.alphabet.coder
+        _require_room(order, coder.size, rows, batch.n_classes)
+        step = dense_step(order, coder.bits, batch.n_classes, min(rows.size, 2**26))
         if step > 1:  # long windows must be folded back into grams, which only pays for many symbols
-            step = max(1, dense_step(order, coder.bits, sample.n_classes, rows.size / 64))
-        counter = _kernels.sequences.GramCounter(order, coder, sample.n_classes, step)
+            step = max(1, dense_step(order, coder.bits, batch.n_classes, rows.size / 64))
+        counter = _kernels.sequences.GramCounter(order, coder, batch.n_classes, step)
         for block in rows.blocks():
-            counter.add(rows.rows(*block), sample.codes, sample.weights)
+            counter.add(rows.rows(*block), batch.codes, batch.weights)
             if complete and rows.tally[1]:
                 raise _IncompleteAlphabet
         by_node, openings, singles, multiples = counter.counts()
@@ -121,12 +132,12 @@ class Grams:
             singles = singles + _single_steps(multiples, singles.shape[1], coder.bits, step)
             events = _grams_of(counter.trie, singles, ROOT, order + 1, coder.bits)
             events += _grams_of(counter.trie, openings, START, order, coder.bits)
-        counts = np.zeros((len(counter.trie), sample.n_classes))
+        counts = np.zeros((len(counter.trie), batch.n_classes))
         counts[: len(by_node)] = by_node
         for nodes, amounts in events:
             counts[nodes] += amounts
         return cls(
-            np.bincount(sample.codes, sample.weights, sample.n_classes).astype(np.float64),
+            np.bincount(batch.codes, batch.weights, batch.n_classes).astype(np.float64),
             rows.alphabet,
             counter.trie,
             counts,
@@ -150,8 +161,8 @@ class Grams:
         return type(self)(self.weight + other.weight, alphabet, trie, counts)
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
-        counts = np.ascontiguousarray(spread(self.counts.T, positions, n_classes).T)
-        return replace(self, weight=spread(self.weight, positions, n_classes), counts=counts)
+        counts = np.ascontiguousarray(among_classes(self.counts.T, positions, n_classes).T)
+        return replace(self, weight=among_classes(self.weight, positions, n_classes), counts=counts)
 
 
 def _single_steps(multiples: Floats, n_windows: int, bits: int, step: int) -> Floats | float:

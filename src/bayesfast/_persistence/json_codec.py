@@ -1,7 +1,8 @@
-"""Models to JSON values and back. Only the types named here are ever constructed."""
+"""Values to JSON and back. Only records, and the types named here, are ever constructed."""
 
 import inspect
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,25 +12,16 @@ import sklearn.covariance
 import sklearn.model_selection
 from sklearn.frozen import FrozenEstimator
 
-import bayesfast
-from bayesfast._files.schema import RECORDS, check_model, check_rule
+from bayesfast._errors import SingularCovariance, TooLittleData
 from bayesfast._input.cells import as_array
 from bayesfast._input.labelled import as_builtin
 from bayesfast._input.libraries import column_library
 from bayesfast._kernels.trie import Trie, from_edges
 from bayesfast._kernels.vocabulary import Vocabulary
-from bayesfast._model.base import BayesClassifier
-from bayesfast._model.fitted import Fitted, SingularCovariance, TooLittleData
+from bayesfast._records import RECORD_TYPES, Record
 from bayesfast._typing import Array
-from bayesfast.decision._labelled import plain_loss
-from bayesfast.decision._wrapper import Wrapper
 
-_MODELS = {
-    name: kind
-    for name in bayesfast.__all__
-    if name[0].isupper() and issubclass(kind := getattr(bayesfast, name), BayesClassifier | Wrapper)
-}
-# Parameters only: these take part in fitting, and are never fitted themselves.
+# These can be hyperparameters: they take part in fitting, and are never fitted themselves.
 _HELPERS = {
     name: getattr(module, name)
     for module, names in [
@@ -61,43 +53,44 @@ _HELPERS = {
     for name in names
 }
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
-_SHORTFALLS = {"too_little_data": TooLittleData, "singular_covariance": SingularCovariance}
-_RECORD_NAMES = {record.kind: name for name, record in RECORDS.items()}
+_ERRORS = {"too_little_data": TooLittleData, "singular_covariance": SingularCovariance}
+_BIT_GENERATORS = {name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "SFC64", "Philox")}
 
 
-class Encoder:
-    """JSON's own values stand for themselves; any other is {its kind: its content}."""
+def _random_state(state: Any) -> np.random.RandomState:
+    """NumPy trusts the position in a generator's buffer, so it is checked here."""
+    if isinstance(state, tuple):
+        name, position, buffer = state[0], state[2], state[1]
+    elif (name := state["bit_generator"]) == "MT19937":
+        position, buffer = state["state"]["pos"], state["state"]["key"]
+    else:
+        position, buffer = state.get("buffer_pos", 0), state.get("buffer", ())
+    random = np.random.RandomState(_BIT_GENERATORS[name]())
+    if not 0 <= position <= min(len(buffer), 4 if name == "Philox" else 624):
+        raise ValueError("a random state's position is outside its buffer")
+    random.set_state(state)
+    return random
+
+
+class Encoder(ABC):
+    """JSON's own values stand for themselves. Any other is {its kind: its content}."""
 
     def __init__(self) -> None:
         self.arrays: list[Array] = []
-        self.models: list[Any] = []  # each after those that it holds
+        self.entries: list[Any] = []  # a model comes after those that it holds
         self._written: dict[int, tuple[Any, Any]] = {}  # by id, with the object to keep that id taken
 
+    @abstractmethod
+    def entry(self, model: Any) -> dict[str, Any]:
+        """A model's entry. Raise a TypeError for anything that is no model."""
+
     def model(self, model: Any) -> Any:
-        if _MODELS.get(type(model).__name__) is not type(model):
-            raise TypeError(
-                f"A model file holds bayesfast's own estimators, not a {type(model).__name__}. Use pickle for that."
-            )
         if id(model) not in self._written:
-            parameters = model.get_params(deep=False)
-            if "loss" in parameters:
-                parameters["loss"] = plain_loss(parameters["loss"])
-            entry: dict[str, Any] = {"class": type(model).__name__, "parameters": self._named(parameters)}
-            if isinstance(model, Wrapper):
-                attributes = {name: value for name, value in vars(model).copy().items() if name.endswith("_")}
-                check_rule(attributes)
-                entry["attributes"] = self._named(attributes)
-            else:
-                fitted = model._fitted
-                check_model(fitted)
-                entry |= {"attributes": self._named(fitted.attributes), "statistics": self.value(fitted.statistics)}
-                entry["shortfall"] = self.value(fitted.shortfall)
-                entry["transform_output"] = getattr(model, "_sklearn_output_config", {}).get("transform")
-            self.models.append(entry)
-            self._written[id(model)] = model, {"model": len(self.models) - 1}
+            self.entries.append(self.entry(model))
+            self._written[id(model)] = model, {"model": len(self.entries) - 1}
         return self._written[id(model)][1]
 
-    def _named(self, values: Mapping[str, Any]) -> dict[str, Any]:
+    def named(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return {name: self.value(value) for name, value in values.items()}
 
     def _array(self, array: Array) -> Any:
@@ -120,12 +113,8 @@ class Encoder:
             return {"scalar": self.value(value.item()), "dtype": value.dtype.str}
         if isinstance(value, np.ndarray):
             return self._array(value)
-        if kind in _RECORD_NAMES:
-            fields = RECORDS[_RECORD_NAMES[kind]].fields
-            return {
-                "record": _RECORD_NAMES[kind],
-                "fields": self._named({name: getattr(value, name) for name in fields}),
-            }
+        if isinstance(value, Record) and RECORD_TYPES.get(value.record_name or "") is kind:
+            return {"record": value.record_name, "fields": self.named(value.field_values())}
         if isinstance(value, list | range):
             return [self.value(item) for item in value]
         if kind in _COLLECTIONS.values():
@@ -142,19 +131,16 @@ class Encoder:
             return {"vocabulary": list(value)}
         if kind is Trie:
             return {"trie": value.order, "edges": self._array(np.ascontiguousarray(value.nodes[:, :2].T))}
-        if kind in _SHORTFALLS.values():
-            return {
-                "shortfall": next(name for name, each in _SHORTFALLS.items() if each is kind),
-                "message": str(value),
-            }
+        if kind in _ERRORS.values():
+            return {"error": next(name for name, each in _ERRORS.items() if each is kind), "message": str(value)}
         if kind is FrozenEstimator:
             return {"frozen": self.model(value.estimator)}
         if kind is np.random.RandomState:
-            return {"random_state": self.value(value.get_state())}
+            return {"random_state": self.value(value.get_state(legacy=False))}
         if _HELPERS.get(kind.__name__) is kind:
             return {
                 "helper": kind.__name__,
-                "parameters": self._named({name: getattr(value, name) for name in inspect.signature(kind).parameters}),
+                "parameters": self.named({name: getattr(value, name) for name in inspect.signature(kind).parameters}),
             }
         if (labelled := as_builtin(value)) is not value:
             return self.value(labelled)
@@ -163,34 +149,24 @@ class Encoder:
         return self.model(value)
 
 
-class Decoder:
+class Decoder(ABC):
     def __init__(self, arrays: list[Array]) -> None:
-        self._arrays = dict(enumerate(arrays))
+        self._arrays = dict(enumerate(arrays))  # so that a negative number finds nothing
         self._models: dict[int, Any] = {}
 
-    def last_of(self, entries: list[Any]) -> Any:
+    @abstractmethod
+    def model(self, entry: dict[str, Any]) -> Any: ...
+
+    def last_model(self, entries: list[Any]) -> Any:
         for number, entry in enumerate(entries):
-            self._models[number] = self._model(entry)
+            self._models[number] = self.model(entry)
         return self._models[len(entries) - 1]
 
-    def _model(self, entry: dict[str, Any]) -> Any:
-        model, attributes = (
-            _MODELS[entry["class"]](**self._named(entry["parameters"])),
-            self._named(entry["attributes"]),
-        )
-        if isinstance(model, Wrapper):
-            check_rule(attributes)
-            return model._adopt(attributes) if attributes else model
-        fitted = Fitted(attributes, self.value(entry["statistics"]), self.value(entry["shortfall"]))
-        check_model(fitted)
-        if entry["transform_output"] is not None:
-            model.set_output(transform=entry["transform_output"])
-        if attributes:
-            model._check_options()
-            model._publish(fitted)
-        return model
+    def record(self, name: str, fields: dict[str, Any]) -> Any:
+        """Unchecked: its sizes make sense only within a whole model."""
+        return RECORD_TYPES[name](**fields)
 
-    def _named(self, values: dict[str, Any]) -> dict[str, Any]:
+    def named(self, values: dict[str, Any]) -> dict[str, Any]:
         return {name: self.value(value) for name, value in values.items()}
 
     def value(self, value: Any) -> Any:
@@ -208,27 +184,25 @@ class Decoder:
             ):
                 return np.array(self.value(item), dtype)[()]
             case {"float": text}:
-                return float(text)
+                return np.nan if text == "nan" else float(text)  # one object, since a NaN may name a column
             case {"bytes": digits}:
                 return bytes.fromhex(digits)
             case {"dict": pairs}:
                 return {self.value(key): self.value(item) for key, item in pairs}
             case {"record": name, "fields": fields}:
-                return RECORDS[name].kind(**self._named(fields))
+                return self.record(name, self.named(fields))
             case {"vocabulary": words} if len(vocabulary := Vocabulary(words)) == len(words):
                 return vocabulary
             case {"trie": order, "edges": edges}:
                 return from_edges(order, *self.value(edges))
-            case {"shortfall": name, "message": str(message)}:
-                return _SHORTFALLS[name](message)
+            case {"error": name, "message": str(message)}:
+                return _ERRORS[name](message)
             case {"frozen": {"model": number}}:
                 return FrozenEstimator(self._models[number])
             case {"helper": name, "parameters": parameters}:
-                return _HELPERS[name](**self._named(parameters))
-            case {"random_state": state} if 0 <= (state := self.value(state))[2] <= len(state[1]):
-                random = np.random.RandomState()
-                random.set_state(state)
-                return random
+                return _HELPERS[name](**self.named(parameters))
+            case {"random_state": state}:
+                return _random_state(self.value(state))
             case dict():
                 ((name, items),) = value.items()
                 return _COLLECTIONS[name](map(self.value, items))

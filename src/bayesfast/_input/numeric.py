@@ -3,13 +3,11 @@
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array
 
 from bayesfast import _kernels
 from bayesfast._input.cells import as_array, unmasked_rows
@@ -17,6 +15,7 @@ from bayesfast._input.libraries import as_frame, frame_library, names_of
 from bayesfast._input.numeric_frames import frame_values, whole_frame
 from bayesfast._input.sparse import as_csr, require_well_formed, without_duplicates
 from bayesfast._kernels import batches
+from bayesfast._sklearn_compat import check_feature_names
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Data, Floats, Positions
 
@@ -26,13 +25,8 @@ _QUICK_FRAME = 1 << 15  # cells up to which a frame tries the fast path of array
 _SEARCHED_CELLS = 1 << 16
 
 
-@functools.cache
-def _stand_in_class(model_name: str) -> Any:
-    return type(model_name, (BaseEstimator,), {})
-
-
 @dataclass(frozen=True)
-class TableReader:
+class NumericReader:
     """What a model expects of X. Before `fit`, the width and the names are open."""
 
     model_name: str
@@ -57,32 +51,20 @@ class TableReader:
         )
         return whole_frame(X, library) if is_quick else None
 
-    def read(self, X: Data) -> "Table":
+    def read(self, X: Data) -> "NumericRows":
         X = as_frame(X)
         names = _column_names(X)
         if (self.n_columns is not None and names != self.names) or (names and not _are_strings(names)):
-            self._complain_of_names(X, names)
+            check_feature_names(self.model_name, X, names, self.names)
         values = _values_of(X, self)
         n_rows, n_columns = (len(values[0]), len(values)) if isinstance(values, tuple) else values.shape
         if self.n_columns is None:
-            return Table(replace(self, n_columns=n_columns, names=names), values, n_rows, n_columns)
+            return NumericRows(replace(self, n_columns=n_columns, names=names), values, n_rows, n_columns)
         if n_columns != self.n_columns:
             raise ValueError(
                 f"X has {n_columns} features, but {self.model_name} is expecting {self.n_columns} features as input."
             )
-        return Table(self, values, n_rows, n_columns)
-
-    def _complain_of_names(self, X: Data, names: tuple[Any, ...] | None) -> None:
-        """Warn or raise exactly as scikit-learn does, without touching the model."""
-        stand_in = _stand_in_class(self.model_name)()
-        validate_data(stand_in, X, skip_check_array=True)
-        seen = vars(stand_in).pop("feature_names_in_", None)
-        vars(stand_in).clear()
-        if names and seen is None:  # older versions see names only through a protocol that polars has dropped
-            X = SimpleNamespace(__dataframe__=lambda: SimpleNamespace(column_names=lambda: names))
-        if self.names is not None:
-            stand_in.feature_names_in_ = np.array(self.names, dtype=object)
-        validate_data(stand_in, X, reset=False, skip_check_array=True)
+        return NumericRows(self, values, n_rows, n_columns)
 
 
 def _are_strings(names: tuple[Any, ...]) -> bool:
@@ -97,7 +79,7 @@ def _column_names(X: Data) -> tuple[Any, ...] | None:
     return tuple(names) if str in map(type, names) else None
 
 
-def _values_of(X: Data, reader: TableReader) -> Any:
+def _values_of(X: Data, reader: NumericReader) -> Any:
     """X as a readable 2-D array, a tuple of readable columns or a CSR matrix."""
     if isinstance(X, np.ma.MaskedArray):
         X = as_array(X)
@@ -131,12 +113,12 @@ def _values_of(X: Data, reader: TableReader) -> Any:
     return array.astype(np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64)
 
 
-class Table:
+class NumericRows:
     """A checked X. Its values are checked later, by the kernel that reads them."""
 
     max_block_rows = 1 << 16
 
-    def __init__(self, reader: TableReader, values: Any, n_rows: int, n_columns: int) -> None:
+    def __init__(self, reader: NumericReader, values: Any, n_rows: int, n_columns: int) -> None:
         self.reader, self.values, self.n_rows, self.n_columns = reader, values, n_rows, n_columns
         self.is_sparse = not isinstance(values, np.ndarray | tuple)
         self.size: int = len(values.data) if self.is_sparse else n_rows * n_columns
@@ -164,12 +146,14 @@ class Table:
             return np.asarray(self.values[positions].astype(np.float64).toarray())
         return _kernels.summing.read_rows(self.batch, positions)
 
-    def through_kernel(self, job: Callable[["Table"], Result]) -> Result:
+    def run_checked(self, job: Callable[["NumericRows"], Result]) -> Result:
         """`job(self)`, with what its kernels object to mended or put into words."""
         try:
             return job(self)
         except batches.Duplicates:
-            return Table(self.reader, without_duplicates(self.values), self.n_rows, self.n_columns).through_kernel(job)
+            return NumericRows(self.reader, without_duplicates(self.values), self.n_rows, self.n_columns).run_checked(
+                job
+            )
         except batches.Malformed:
             require_well_formed(self.values)
             raise ValueError("X is a malformed CSR matrix. Rebuild it from valid arrays.") from None

@@ -1,0 +1,119 @@
+"""Naive Bayes for counts, for presence or absence, and for category codes."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
+
+import numpy as np
+
+from bayesfast._input.numeric import NumericRows
+from bayesfast._input.priors import log_of
+from bayesfast._parameters.base import Parameters
+from bayesfast._parameters.contributions import ClassPair, Contributions, cell_contributions, linear_contributions
+from bayesfast._parameters.priors import Priors
+from bayesfast._records import ByClassAndFeature, ByFeature, Shape
+from bayesfast._scoring import scorers
+from bayesfast._scoring.predictor import Predictor, Scoring
+from bayesfast._statistics.counts import CategoryTables
+from bayesfast._typing import Array, Floats, Positions
+
+
+@dataclass(frozen=True)
+class MultinomialParameters(Parameters, record="multinomial_parameters"):
+    """log p(x | class) = x @ log_probabilities[class], without the multinomial coefficient, as in scikit-learn."""
+
+    log_probabilities: ByClassAndFeature
+
+    def posterior_scoring(self) -> Scoring:
+        return Scoring(scorers.log_linear(self.log_probabilities, self.priors.bias, relative=True))
+
+    def joint_scoring(self) -> Scoring:
+        return Scoring(scorers.log_linear(self.log_probabilities, self.priors.bias, relative=False))
+
+    def contributions(self, rows: NumericRows, pair: ClassPair) -> Contributions:
+        return linear_contributions(rows, pair, self.log_probabilities, self.priors.bias)
+
+
+@dataclass(frozen=True)
+class ComplementParameters(MultinomialParameters, record="complement_parameters"):
+    """Here `log_probabilities` holds weights, and `priors` adds nothing until `with_priors` is called."""
+
+    nominal_priors: Priors  # what scikit-learn shows, and then ignores
+    feature_totals: ByFeature | None
+
+    @classmethod
+    def ignoring(cls, priors: Priors, weights: Floats, feature_totals: Floats | None) -> Self:
+        """As in scikit-learn, the priors count only where there is a single class."""
+        ones = Priors.of(np.ones(len(priors.logs)), priors.has_rows, are_chosen=False)
+        return cls(ones if len(priors.logs) > 1 else priors, weights, priors, feature_totals)
+
+    def with_priors(self, priors: Priors) -> Self:
+        """Scaled so that uniform priors add nothing to the scores."""
+        scaled = Priors.of(priors.probabilities * len(priors.logs), priors.has_rows, are_chosen=True)
+        return replace(self, priors=scaled, nominal_priors=priors)
+
+
+@dataclass(frozen=True)
+class BernoulliParameters(Parameters, record="bernoulli_parameters"):
+    """Each column adds log P(present | class) if it is above the threshold, and otherwise log P(absent | class)."""
+
+    log_probabilities: ByClassAndFeature  # of presence
+    exact_log_absent: ByClassAndFeature | None  # from the counts, where 1 - P(present) would cancel
+    threshold: float | None  # None for rows that hold 0 and 1
+
+    @property
+    def log_absent(self) -> Floats:
+        return log_of(-np.expm1(self.log_probabilities)) if self.exact_log_absent is None else self.exact_log_absent
+
+    def posterior_scoring(self) -> Scoring:
+        return self._scoring(relative=True)
+
+    def joint_scoring(self) -> Scoring:
+        return self._scoring(relative=False)
+
+    def _scoring(self, *, relative: bool) -> Scoring:
+        present, bias = self.log_probabilities, self.priors.bias
+        return Scoring(
+            scorers.log_linear(present, bias, log_absent=self.log_absent, threshold=self.threshold, relative=relative)
+        )
+
+    def contributions(self, rows: NumericRows, pair: ClassPair) -> Contributions:
+        """A column contributes what its presence adds to a row that has nothing, so sparse rows stay sparse."""
+        absent = self.log_absent
+        is_certain = np.isneginf(absent)
+        absent = np.where(is_certain, 0, absent)
+        empty_row_scores = self.priors.bias + absent.sum(axis=1)
+        parts = linear_contributions(
+            rows, pair, self.log_probabilities - absent, empty_row_scores, threshold=self.threshold
+        )
+        if not is_certain.any():
+            return parts
+        # With alpha=0, lacking a column that a class always has rules that class out.
+        counter = scorers.linear(is_certain.astype(np.float64), -is_certain.sum(axis=1), threshold=self.threshold)
+        lacks_one = Predictor(rows.reader, counter, np.arange(len(absent))).score_rows(rows, "scores") < 0
+        target, versus = (np.where(lacks_one[np.arange(rows.n_rows), side], -np.inf, 0) for side in pair)
+        return parts._replace(baseline=parts.baseline + target - versus)
+
+
+@dataclass(frozen=True)
+class CategoricalParameters(Parameters, record="categorical_parameters"):
+    """Column j adds log_probabilities[j][class, x[j]], or nothing for a code beyond its table."""
+
+    log_probabilities: CategoryTables
+    n_categories: Annotated[Array, Shape("features")] | None
+
+    def posterior_scoring(self) -> Scoring:
+        return self.joint_scoring()
+
+    def joint_scoring(self) -> Scoring:
+        return Scoring(scorers.categorical(self.log_probabilities, self.priors.bias))
+
+    def contributions(self, rows: NumericRows, pair: ClassPair) -> Contributions:
+        tables = self.log_probabilities
+        sizes = np.array([table.shape[1] for table in tables])
+        starts = sizes.cumsum() - sizes
+        stacked = np.hstack([*tables, np.zeros((len(tables[0]), 1))])  # the last entry is for unseen codes
+
+        def log_probabilities(X: Floats, classes: Positions) -> Floats:
+            return stacked[classes[:, None], np.where(sizes > X, starts + np.floor(X), -1).astype(np.intp)]
+
+        return cell_contributions(rows, pair, pair.gap(self.priors.bias), log_probabilities)
