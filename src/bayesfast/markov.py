@@ -78,6 +78,10 @@ class MarkovClassifier(BayesClassifier[NgramCounts, MarkovParameters]):
     class_count_, class_prior_ : ndarray of shape (n_classes,)
         The total weight and the prior of each class.
 
+    References
+    ----------
+    Durbin, Eddy, Krogh and Mitchison (1998), "Biological sequence analysis", chapter 3.
+
     Examples
     --------
     >>> model = MarkovClassifier(alphabet="dna").fit(["ATATATTA", "GCGCGGCC"], ["AT-rich", "GC-rich"])

@@ -55,6 +55,11 @@ class NearestCentroid(DiscriminantClassifier[CentroidStatistics, CentroidParamet
         σ² is the mean of their squares, or 1 where that is 0.
     class_prior_ : ndarray of shape (n_classes,)
 
+    References
+    ----------
+    Tibshirani, Hastie, Narasimhan and Chu (2002), "Diagnosis of multiple cancer types by shrunken centroids of gene
+    expression".
+
     Examples
     --------
     >>> NearestCentroid().fit([[0], [2], [8], [10]], ["a", "a", "b", "b"]).predict([[4], [6]]).tolist()

@@ -83,6 +83,10 @@ class TextClassifier(BayesClassifier[WordCounts, TextParameters]):
         Each word's column, in sorted order. `partial_fit` adds to it.
     estimator_ : the fitted estimator, over those columns
 
+    References
+    ----------
+    McCallum and Nigam (1998), "A comparison of event models for naive Bayes text classification".
+
     Examples
     --------
     >>> model = TextClassifier().fit(["Win cash now!", "Lunch at noon?"], ["spam", "ham"])

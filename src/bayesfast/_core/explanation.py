@@ -42,7 +42,20 @@ class Explanation:
     names: Any
 
     def top(self, row: int = 0, k: int = 5) -> list[tuple[Any, float]]:
-        """The (name, contribution) of a row's `k` largest contributions in either direction, largest first."""
+        """One row's largest contributions, whether for the target or against it.
+
+        Parameters
+        ----------
+        row : int, default=0
+            The position of the row.
+        k : int, default=5
+            The most contributions to return.
+
+        Returns
+        -------
+        list of (name, float)
+            Each contribution with the name of its column, word or position, the largest in size first.
+        """
         require_valid("top", "k", k, integer_from(0))
         if not -len(self.baseline) <= row < len(self.baseline):
             raise IndexError(f"There is no row {row}; the explanation has {len(self.baseline)}.")

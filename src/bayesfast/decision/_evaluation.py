@@ -139,6 +139,12 @@ def evaluate(model: Any, X: Data, y: Data, loss: Data = None) -> Report:
         As in `MinimumRiskClassifier.predict`. A rule with a loss of its own decides by this one instead.
         Any other model takes, for each row, the cheapest action for its predicted class.
 
+    Returns
+    -------
+    Report
+        The confusion matrix, each class's precision, recall and areas, the quality of the probabilities and the
+        mean cost. Print it to see them as tables.
+
     Examples
     --------
     >>> from bayesfast import GaussianNB

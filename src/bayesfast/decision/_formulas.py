@@ -56,7 +56,17 @@ def _reordered(values: Floats, labels: list[Any], wanted: list[Any], subjects: s
 
 
 def log_posterior(priors: Data, likelihoods: Data) -> Floats:
-    """The logarithm of `posterior`, from the same arguments.
+    """Bayes' theorem in logarithms, for posteriors too small for a float.
+
+    Parameters
+    ----------
+    priors, likelihoods
+        As in `posterior`. They are not logarithms.
+
+    Returns
+    -------
+    ndarray of shape (n_classes,) or (n_samples, n_classes)
+        log P(class | x).
 
     Examples
     --------
@@ -164,6 +174,16 @@ def conditional_risk(proba: Data, loss: Data, *, classes: Data = None) -> Floats
 def error_probability(proba: Data) -> Any:
     """The chance that the most probable class is wrong, for one row or for each.
 
+    Parameters
+    ----------
+    proba : array-like of shape (n_classes,) or (n_samples, n_classes)
+        Posterior probabilities. Each row sums to 1.
+
+    Returns
+    -------
+    float or ndarray of shape (n_samples,)
+        The sum of all but the largest probability. Unlike 1 - max, it stays accurate when the error is tiny.
+
     Examples
     --------
     >>> error_probability([[0.25, 0.75], [1.0, 1e-30]]).tolist()
@@ -174,6 +194,20 @@ def error_probability(proba: Data) -> Any:
 
 def cost_threshold(false_positive: Data, false_negative: Data) -> Any:
     """The probability of the positive class above which flagging a row costs less than passing it.
+
+    Parameters
+    ----------
+    false_positive, false_negative : float or array-like
+        The cost of each kind of error, for all rows or for each. Right decisions cost nothing.
+
+    Returns
+    -------
+    float or ndarray
+        false_positive / (false_positive + false_negative).
+
+    References
+    ----------
+    Elkan (2001), "The foundations of cost-sensitive learning".
 
     Examples
     --------

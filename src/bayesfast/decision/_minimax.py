@@ -122,6 +122,10 @@ class MinimaxClassifier(LossRule[MinimaxParameters]):
     actions_, loss_, estimator_
         As in `MinimumRiskClassifier`.
 
+    References
+    ----------
+    Duda, Hart and Stork (2001), "Pattern classification", 2nd edition, section 2.3.1.
+
     Examples
     --------
     >>> from bayesfast import GaussianNB

@@ -148,6 +148,10 @@ class MinimumRiskClassifier(LossRule[MinimumRiskParameters]):
         The calibration that `predict_proba`, `risk` and `predict` apply, or None if there is none. Its fields, such
         as `slope`, are the attributes of `CalibratedClassifier`.
 
+    References
+    ----------
+    Duda, Hart and Stork (2001), "Pattern classification", 2nd edition, section 2.2.
+
     Examples
     --------
     >>> from bayesfast import GaussianNB

@@ -46,6 +46,11 @@ def log_likelihood_ratio(model: Any, X: Data, *, priors: Data = None) -> Floats:
     priors : array-like or mapping, optional
         Those that the model assumes, if it does not tell them itself.
 
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        Positive where a row favours the second class.
+
     Examples
     --------
     >>> from bayesfast import GaussianNB

@@ -95,6 +95,11 @@ class LinearDiscriminantAnalysis(
     xbar_ : ndarray of shape (n_features,)
         The overall mean, with the "svd" solver.
 
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009), "The elements of statistical learning", 2nd edition, section 4.3.
+    Ledoit and Wolf (2004), "A well-conditioned estimator for large-dimensional covariance matrices".
+
     Examples
     --------
     >>> model = LinearDiscriminantAnalysis().fit([[0.0], [2.0], [4.0], [6.0]], [0, 0, 1, 1])

@@ -56,6 +56,10 @@ class QuadraticDiscriminantAnalysis(CovarianceClassifier[QuadraticParameters]):
     rotations_, scalings_ : list of ndarray
         Each covariance's eigenvectors as columns and its eigenvalues, largest first. Computed on first use.
 
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009), "The elements of statistical learning", 2nd edition, section 4.3.
+
     Examples
     --------
     >>> model = QuadraticDiscriminantAnalysis().fit([[-1], [1], [-9], [9]], ["narrow", "narrow", "wide", "wide"])

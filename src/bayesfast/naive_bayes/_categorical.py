@@ -61,6 +61,10 @@ class CategoricalNB(DiscreteNB[CategoryCounts, CategoricalParameters]):
     class_count_, class_log_prior_
         As in `MultinomialNB`.
 
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009), "The elements of statistical learning", 2nd edition, section 6.6.3.
+
     Examples
     --------
     >>> CategoricalNB().fit([[0, 2], [1, 0]], ["no", "yes"]).predict([[1, 7]]).tolist()

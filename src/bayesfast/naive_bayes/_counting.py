@@ -61,6 +61,10 @@ class MultinomialNB(_CountingNB[MultinomialParameters]):
     class_count_, class_log_prior_ : ndarray of shape (n_classes,)
         The total weight and the log prior of each class.
 
+    References
+    ----------
+    McCallum and Nigam (1998), "A comparison of event models for naive Bayes text classification".
+
     Examples
     --------
     >>> model = MultinomialNB().fit([[3, 0], [0, 3]], ["ham", "spam"])
@@ -97,6 +101,10 @@ class ComplementNB(_CountingNB[ComplementParameters]):
         Each column's sum over all classes.
     feature_count_, class_count_, class_log_prior_
         As in `MultinomialNB`.
+
+    References
+    ----------
+    Rennie, Shih, Teevan and Karger (2003), "Tackling the poor assumptions of naive Bayes text classifiers".
 
     Examples
     --------
@@ -167,6 +175,10 @@ class BernoulliNB(_CountingNB[BernoulliParameters]):
         The weight of the rows that have each column, and its smoothed log-probability.
     class_count_, class_log_prior_
         As in `MultinomialNB`.
+
+    References
+    ----------
+    McCallum and Nigam (1998), "A comparison of event models for naive Bayes text classification".
 
     Examples
     --------

@@ -51,6 +51,10 @@ class GaussianNB(GaussianClassifier[Moments, GaussianParameters]):
     epsilon_ : float
         What was added to the variances.
 
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009), "The elements of statistical learning", 2nd edition, section 6.6.3.
+
     Examples
     --------
     >>> model = GaussianNB().fit([[1.0], [2.0], [8.0], [9.0]], ["low", "low", "high", "high"])

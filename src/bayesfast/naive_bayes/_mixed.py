@@ -69,6 +69,10 @@ class NaiveBayes(BayesClassifier[ColumnStatistics, TableParameters]):
     class_count_, class_prior_ : ndarray of shape (n_classes,)
         The total weight and the prior of each class.
 
+    References
+    ----------
+    John and Langley (1995), "Estimating continuous distributions in Bayesian classifiers".
+
     Examples
     --------
     >>> rows = [{"amount": 12.0, "card": "chip"}, {"amount": 30.0}, {"amount": 900.0, "card": "web"}, {"amount": 500.0}]
