@@ -77,3 +77,68 @@ def test_a_file_does_not_depend_on_the_instruction_set(path):
         contents.add(path.read_bytes())
     _kernels.use(chosen)
     assert len(contents) == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "X", "n_numbers"),
+    [
+        (bf.BernoulliNB(), np.eye(6, 20_000), 3 * 20_000),
+        (bf.ComplementNB(), np.eye(6, 20_000), 3 * 20_000),
+        (LDA("lsqr", 0.5), np.sin(np.arange(6 * 300).reshape(6, 300)), (6 + 9) * 300),
+        (QDA(reg_param=0.5, store_covariance=True), np.sin(np.arange(6 * 300).reshape(6, 300)), (6 + 9) * 300),
+    ],
+    ids=str,
+)
+def test_a_file_holds_the_statistics_and_no_table_that_follows_from_them(model, X, n_numbers, path):
+    model = model.fit(X, Y[:6]).with_priors([1, 2, 3])
+    assert answers(reloaded(model, path), X) == answers(model, X)
+    assert path.stat().st_size < 8 * n_numbers + 8000
+
+
+def test_hyperparameters_that_changed_after_the_fit_do_not_change_the_loaded_model(path):
+    priors = [0.2, 0.3, 0.5]
+    model = bf.MultinomialNB(class_prior=priors).fit(NUMBERS, Y)
+    expected = answers(model, NUMBERS)
+    priors.reverse()
+    with pytest.raises(ValueError, match="alpha"):
+        model.set_params(alpha=-1).fit(NUMBERS, Y)
+    loaded = reloaded(model, path)
+    assert (answers(loaded, NUMBERS), loaded.alpha) == (expected, -1)
+
+
+def test_loading_does_not_repeat_the_warnings_of_the_fit(path):
+    with pytest.warns(UserWarning, match="do not sum to 1"):
+        model = LDA(priors=[1, 2, 3]).fit(NUMBERS, Y)
+    assert answers(reloaded(model, path), NUMBERS) == answers(model, NUMBERS)
+
+
+@pytest.mark.parametrize("names", [["a", "b", np.nan], [0.5, 1.5, np.nan]])
+def test_a_column_may_be_named_nan(names, path):
+    frame = pd.DataFrame(NUMBERS, columns=names)
+    model = bf.NaiveBayes().fit(frame, Y)
+    assert answers(reloaded(model, path), frame.iloc[:, ::-1]) == answers(model, frame)
+
+
+@pytest.mark.parametrize("generator", ["MT19937", "PCG64", "PCG64DXSM", "SFC64", "Philox"])
+def test_a_random_state_goes_on_where_it_was(generator, path):
+    random = np.random.RandomState(getattr(np.random, generator)(1))
+    rule = bf.NeymanPearsonClassifier(LDA(), 0.3, random_state=random).fit(NUMBERS, Y == 1)
+    assert reloaded(rule, path).random_state.randn(5).tolist() == random.randn(5).tolist()
+
+
+def test_a_model_that_would_not_load_leaves_the_old_file(path):
+    model = bf.GaussianNB().fit(NUMBERS, Y)
+    expected = answers(reloaded(model, path), NUMBERS)
+    model.var_ = -model.var_
+    with pytest.raises(ValueError, match="would not load again.*var_"):
+        bf.save(model, path)
+    assert answers(bf.load(path), NUMBERS) == expected
+
+
+def test_a_model_put_together_by_hand_is_saved_with_its_users_attributes(path):
+    source, built = bf.MultinomialNB().fit(NUMBERS, Y), bf.MultinomialNB()
+    for name in ("classes_", "class_log_prior_", "feature_log_prob_"):
+        setattr(built, name, getattr(source, name))
+    built.trained_on_ = {"year": 2020}
+    loaded = reloaded(built, path)
+    assert (answers(loaded, NUMBERS), loaded.trained_on_) == (answers(source, NUMBERS), {"year": 2020})

@@ -30,7 +30,7 @@ class NumericInput:
 
     fits_sparse: bool = False
     scores_sparse: bool = False
-    scores_only_non_negative: bool = False
+    scorer_refuses_negatives: bool = False  # so that the error about such a row names the negative value
 
 
 class BayesClassifier(Estimator[S, P]):
@@ -291,7 +291,7 @@ class BayesClassifier(Estimator[S, P]):
         return state.predictors.setdefault(name, predictor)
 
     def _numeric_reader(self, accepts_sparse: bool, schema: Schema | None) -> NumericReader:
-        reader = NumericReader(type(self).__name__, accepts_sparse, self._input.scores_only_non_negative)
+        reader = NumericReader(type(self).__name__, accepts_sparse, self._input.scorer_refuses_negatives)
         if schema is None:
             return reader
         names = None if schema.feature_names is None else tuple(schema.feature_names)

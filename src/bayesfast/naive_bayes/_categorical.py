@@ -79,7 +79,7 @@ class CategoricalNB(DiscreteNB[CategoryCounts, CategoricalParameters]):
     n_categories_ = FittedAttribute[Array]("n_categories", convert=np.array)
 
     _compat = _sklearn_compat.CATEGORICAL_NB
-    _input = NumericInput(scores_only_non_negative=True)
+    _input = NumericInput(scorer_refuses_negatives=True)
 
     def __init__(
         self,
