@@ -21,7 +21,7 @@ test: $(VENV)/.installed $(VENV)/.test
 lint: $(VENV)/.installed $(VENV)/.test $(VENV)/.lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/cython-lint $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
+	$(VENV)/bin/cython-lint $(shell find src -name '*.pyx' -o -name '*.pxd')
 	$(VENV)/bin/mypy
 	$(VENV)/bin/python tools/check_stubs.py
 	$(VENV)/bin/lint-imports --no-cache

@@ -29,7 +29,7 @@ from bayesfast._input.constraints import (
 from bayesfast._input.labelled import Axis, in_order, named_classes
 from bayesfast._input.priors import log_of
 from bayesfast._input.sequences import SequenceReader, SequenceRows, Sequences
-from bayesfast._kernels.trie import Trie
+from bayesfast._kernels.strings.trie import Trie
 from bayesfast._parameters.markov import MarkovParameters, smoothed_probabilities
 from bayesfast._parameters.priors import Priors
 from bayesfast._scoring.predictor import Predictor

@@ -26,7 +26,7 @@ from bayesfast._input.constraints import (
     require_valid,
 )
 from bayesfast._input.documents import DocumentReader, Documents, Tokenisation
-from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._parameters.priors import Priors
 from bayesfast._parameters.text import TextParameters
 from bayesfast._statistics.batch import LabelledBatch

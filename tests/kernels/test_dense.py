@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayesfast as bf
-from bayesfast import _kernels, reference
-from bayesfast._kernels import batches
-from bayesfast._kernels.rules import Rule
+from bayesfast import reference
+from bayesfast._kernels.input import batches, dense_tiles
+from bayesfast._kernels.score import precomputed
+from bayesfast._kernels.score.output_plan import OutputPlan
 from tests.support import LDA, QDA, close
 
 pytestmark = pytest.mark.usefixtures("isa")
@@ -137,14 +138,14 @@ def test_every_dtype_and_layout_loads_the_same_values(rows, columns, dtype, layo
     held = LAYOUTS[layout](X)
     batch = held if layout == "columns" else batches.from_matrix(held)
     out = np.empty((rows, columns))
-    _kernels.scoring.GivenScorer(columns).score(batch, Rule("scores", columns), out, X.size)
+    precomputed.PrecomputedScorer(columns).score(batch, OutputPlan("scores", columns), out, X.size)
     assert np.array_equal(out, X)
-    assert np.array_equal(_kernels.summing.read_rows(batch, np.arange(rows)), X)
+    assert np.array_equal(dense_tiles.read_rows(batch, np.arange(rows)), X)
 
 
 def test_integers_beyond_32_bits_load_exactly():
     X = np.array([[2**40, -(2**52), 2**31, -(2**31) - 1]] * 50)
-    assert np.array_equal(_kernels.summing.read_rows(batches.from_matrix(X), np.arange(50)), X)
+    assert np.array_equal(dense_tiles.read_rows(batches.from_matrix(X), np.arange(50)), X)
 
 
 @pytest.mark.parametrize("make", [diagonal, linear, quadratic])
@@ -172,7 +173,7 @@ def test_a_bad_value_is_not_blamed_on_the_row_before(make, rows, bad):
 
 def test_an_empty_batch_writes_nothing():
     X, out = np.ones((5, 3)), np.full((1, 3), 7.0)
-    _kernels.scoring.GivenScorer(3).score(batches.from_matrix(X).rows(2, 2), Rule("proba", 3), out[:0], 0)
+    precomputed.PrecomputedScorer(3).score(batches.from_matrix(X).rows(2, 2), OutputPlan("proba", 3), out[:0], 0)
     assert (out == 7).all()
 
 
@@ -180,13 +181,13 @@ def test_an_empty_batch_writes_nothing():
 def test_exp_and_log_are_exact_to_rounding(classes):
     gaps = np.concatenate([np.linspace(0, 700, 20_001), np.logspace(-300, 0, 500)])
     scores = np.column_stack([np.zeros(len(gaps)), -gaps, np.full(len(gaps), -np.inf)])[:, :classes].copy()
-    scorer, odds = _kernels.scoring.GivenScorer(classes), np.exp(-gaps)
+    scorer, odds = precomputed.PrecomputedScorer(classes), np.exp(-gaps)
     for output, expected in [
         ("proba", [1 / (1 + odds), odds / (1 + odds)]),
         ("log_proba", [-np.log1p(odds), -gaps - np.log1p(odds)]),
     ]:
         out = np.empty(scores.shape)
-        scorer.score(batches.from_matrix(scores), Rule(output, classes), out, scores.size)
+        scorer.score(batches.from_matrix(scores), OutputPlan(output, classes), out, scores.size)
         close(out[:, :2].T, expected, 0, 1e-15)
 
 

@@ -9,14 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from bayesfast import _kernels
 from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.documents import folding
-from bayesfast._kernels import batches, labels, spans
-from bayesfast._kernels.rules import Rule
-from bayesfast._kernels.tokens import Tokenizer
-from bayesfast._kernels.trie import Trie, from_edges
-from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._kernels.fit import class_sums, ngram_counts
+from bayesfast._kernels.input import batches, dense_tiles, labels, sequence_views
+from bayesfast._kernels.roc import ranking, sorting
+from bayesfast._kernels.score import linear_diagonal, lookup, markov, mixed, precomputed, quadratic
+from bayesfast._kernels.score.output_plan import OutputPlan
+from bayesfast._kernels.strings import encoding
+from bayesfast._kernels.strings.tokens import Tokenizer
+from bayesfast._kernels.strings.trie import Trie, from_edges
+from bayesfast._kernels.strings.vocabulary import Vocabulary
 from tests.support import close
 
 pytestmark = [pytest.mark.usefixtures("isa"), pytest.mark.filterwarnings("ignore")]
@@ -49,7 +52,7 @@ def tables(draw):
 def check_probabilities(make_scorer, batch, rows, n_classes):
     with suppress(*REFUSALS):
         out = np.full((rows, n_classes), np.nan)
-        make_scorer().score(batch, Rule("proba", n_classes), out, 0)
+        make_scorer().score(batch, OutputPlan("proba", n_classes), out, 0)
         if rows:
             close(out.sum(axis=1), 1)
 
@@ -57,20 +60,22 @@ def check_probabilities(make_scorer, batch, rows, n_classes):
 @settings(max_examples=200)
 @given(tables(), SHAPES, SMALL, integers(np.int32, 0, 9))
 def test_scorers_give_probabilities_or_refuse(table, shape, size, starts):
-    kernels, ones, bias = _kernels.scoring, np.ones(shape), np.zeros(shape[0])
+    ones, bias = np.ones(shape), np.zeros(shape[0])
     for make_scorer in [
-        lambda: kernels.TermScorer("product", ones, bias, threshold=0.5, vetoes=(ones * 0, bias), relative=True),
-        lambda: kernels.TermScorer("product", ones, np.zeros(size), centre=np.ones(size)),
-        lambda: kernels.TermScorer("square", ones, bias, b=-np.ones(size)),
-        lambda: kernels.QuadraticScorer(ones, [np.eye(size)] * shape[0], bias),
-        lambda: kernels.CategoryScorer(
+        lambda: linear_diagonal.TermScorer(
+            "product", ones, bias, threshold=0.5, zero_probability_counts=(ones * 0, bias), relative=True
+        ),
+        lambda: linear_diagonal.TermScorer("product", ones, np.zeros(size), centre=np.ones(size)),
+        lambda: linear_diagonal.TermScorer("square", ones, bias, b=-np.ones(size)),
+        lambda: quadratic.QuadraticScorer(ones, [np.eye(size)] * shape[0], bias),
+        lambda: lookup.CategoryScorer(
             np.ones((shape[0], 3 * shape[1])), np.arange(shape[1] + 1, dtype=np.int32) * 3, bias
         ),
-        lambda: kernels.CategoryScorer(ones, starts, bias),
-        lambda: kernels.MixedScorer(
+        lambda: lookup.CategoryScorer(ones, starts, bias),
+        lambda: mixed.MixedScorer(
             [size, 0, 1], ones, -ones, ones, np.ones((1, shape[0], size)), [[0, size]], None, bias
         ),
-        lambda: kernels.GivenScorer(shape[0]),
+        lambda: precomputed.PrecomputedScorer(shape[0]),
     ]:
         check_probabilities(make_scorer, *table, shape[0])
 
@@ -78,32 +83,31 @@ def test_scorers_give_probabilities_or_refuse(table, shape, size, starts):
 @settings(max_examples=200)
 @given(tables(), SHAPES, st.integers(-1, 3), st.integers(-1, 1), integers(np.intp, -1, 40), integers(np.int32, 0, 9))
 def test_sums_count_every_row_or_refuse(table, shape, code, spare, positions, starts):
-    (batch, rows), kernels = table, _kernels.summing
+    batch, rows = table
     codes = np.full(max(rows + spare, 0), code, np.int32)
     for job in [
-        lambda: kernels.sum_counts(batch, codes, None, shape[0], 0.5),
-        *(lambda n=n: kernels.sum_moments(batch, codes, np.ones(len(codes)), np.ones(shape), n) for n in range(3)),
-        lambda: kernels.sum_categories(batch, codes, None, shape[0], starts),
-        lambda: kernels.sum_categories(batch, codes, None, shape[0], np.arange(shape[1] + 1, dtype=np.int32) * 3),
+        lambda: class_sums.sum_counts(batch, codes, None, shape[0], 0.5),
+        *(lambda n=n: class_sums.sum_moments(batch, codes, np.ones(len(codes)), np.ones(shape), n) for n in range(3)),
+        lambda: class_sums.sum_categories(batch, codes, None, shape[0], starts),
+        lambda: class_sums.sum_categories(batch, codes, None, shape[0], np.arange(shape[1] + 1, dtype=np.int32) * 3),
     ]:
         with suppress(*REFUSALS):
             assert job()[0].sum() == rows
     with suppress(*REFUSALS):
-        assert len(kernels.read_rows(batch, positions)) == len(positions)
+        assert len(dense_tiles.read_rows(batch, positions)) == len(positions)
 
 
 @given(arrays(float, st.integers(0, 9)), arrays(float, st.integers(0, 9)), integers(np.int32))
 def test_ranking_takes_unsorted_scores_nan_and_unequal_lengths(first, second, codes):
-    kernels = _kernels.ranking
-    assert sorted(kernels.sort_with_order(first)[1]) == list(range(len(first)))
-    assert len(kernels.curve(first, second, None, None)[0]) <= len(first) + len(second) + 1
+    assert sorted(sorting.sort_with_order(first)[1]) == list(range(len(first)))
+    assert len(ranking.curve(first, second, None, None)[0]) <= len(first) + len(second) + 1
     for job in [
-        lambda: kernels.split(first, codes, 1),
-        lambda: kernels.area(first, second, second, first, True),
-        lambda: kernels.area(first, second, None, None, False),
-        lambda: kernels.sorted_halves(first, codes, 1, second),
-        lambda: kernels.plain_roc_area(codes, first, second, 100),
-        lambda: kernels.drop_intermediate(first, second, first, False),
+        lambda: sorting.split(first, codes, 1),
+        lambda: ranking.area(first, second, second, first, True),
+        lambda: ranking.area(first, second, None, None, False),
+        lambda: sorting.sorted_halves(first, codes, 1, second),
+        lambda: ranking.plain_roc_area(codes, first, second, 100),
+        lambda: ranking.drop_intermediate(first, second, first, False),
         lambda: labels.recode(codes, codes[::-1].copy()),
         lambda: labels.first_rows(codes, first, 3),
         lambda: labels.tally_pairs(codes, codes, first, np.zeros((2, 3))),
@@ -125,10 +129,10 @@ def test_any_bytes_and_offsets_are_scanned_or_refused(content, offsets, meaning,
     views = np.resize(values % 20 * (np.arange(len(values)) % 4 == 0), (len(offsets), 16)).astype(np.uint8)
     for make_batch, rows in [
         (
-            lambda: spans.from_slices(values, np.sort(offsets)[:-1], np.sort(offsets)[1:], meaning, 0, tally),
+            lambda: sequence_views.from_slices(values, np.sort(offsets)[:-1], np.sort(offsets)[1:], meaning, 0, tally),
             len(offsets[1:]),
         ),
-        (lambda: spans.from_views(views, (values,), True, 0, tally), len(offsets)),
+        (lambda: sequence_views.from_views(views, (values,), True, 0, tally), len(offsets)),
     ]:
         with suppress(*REFUSALS):
             batch = make_batch()
@@ -136,15 +140,13 @@ def test_any_bytes_and_offsets_are_scanned_or_refused(content, offsets, meaning,
                 len(Tokenizer(folding(True, "ascii"), Vocabulary(), 1, 2).count(batch, Vocabulary(), True)[2])
                 == rows + 1
             )
-            _kernels.sequences.unknown_values(batch, coder, 99)
-            assert len(_kernels.sequences.encode(batch, coder, True)[1]) == rows
-            counter = _kernels.sequences.GramCounter(order, coder, 2, step)
+            encoding.unknown_values(batch, coder, 99)
+            assert len(encoding.encode(batch, coder, True)[1]) == rows
+            counter = ngram_counts.NgramCounter(order, coder, 2, step)
             counter.add(batch, np.ones(rows, np.int32), None)
             logs = np.zeros((len(counter.trie), 2))
             check_probabilities(
-                partial(
-                    _kernels.scoring.MarkovScorer, counter.trie, logs, logs, np.zeros(2), coder, coder, True, True, step
-                ),
+                partial(markov.MarkovScorer, counter.trie, logs, logs, np.zeros(2), coder, coder, True, True, step),
                 batch,
                 rows,
                 2,

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import bayesfast as bf
 from bayesfast import reference
-from bayesfast._statistics import ngrams as grams
+from bayesfast._parameters import markov
+from bayesfast._statistics import ngrams
 from tests.support import close
 
 pytestmark = pytest.mark.usefixtures("isa")
@@ -55,8 +56,8 @@ def test_any_number_of_classes_is_scored(classes):
 @pytest.mark.parametrize("step", [0, 1, 2, 4])
 @given(st.lists(st.text("ACGTACGTACGTN", max_size=40), min_size=2, max_size=8), st.integers(0, 4), st.booleans())
 def test_dense_and_sparse_tables_give_the_same_scores(monkeypatch, step, sequences, order, interpolated):
-    monkeypatch.setattr(grams, "dense_step", lambda *_: step)
-    monkeypatch.setattr(bf.markov, "dense_step", lambda *_: step)
+    monkeypatch.setattr(ngrams, "dense_step", lambda *_: step)
+    monkeypatch.setattr(markov, "dense_step", lambda *_: step)
     known = [sequence + "ACGT" * sequence.count("N") for sequence in sequences]
     check(
         "ACGT",

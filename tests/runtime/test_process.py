@@ -26,9 +26,10 @@ def test_the_best_instruction_set_is_the_default():
 
 @pytest.mark.parametrize("isa", ["baseline", "avx2", "avx512", "sse9"])
 def test_an_instruction_set_is_forced_or_refused(isa):
-    result = run("print(bf.runtime_info()['isa'], bf._kernels.scoring.__name__)", BAYESFAST_ISA=isa)
+    result = run("print(bf.runtime_info()['isa'], bf._kernels.score.scorer.__file__)", BAYESFAST_ISA=isa)
     if isa in bf.runtime_info()["available_isas"]:
-        assert result.stdout.split() == [isa, f"bayesfast._kernels.scoring_{isa}"]
+        assert result.stdout.startswith(f"{isa} ")
+        assert f"scorer.{isa}." in result.stdout
     else:
         assert f"BAYESFAST_ISA={isa!r} cannot run" in result.stderr
 

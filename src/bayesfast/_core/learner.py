@@ -16,7 +16,7 @@ from bayesfast._core.state import Derivation, FittedState, Schema, Summary
 from bayesfast._errors import TooLittleData
 from bayesfast._input.labelled import as_builtin
 from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length, show_labels, union_of
-from bayesfast._kernels.labels import recode
+from bayesfast._kernels.input.labels import recode
 from bayesfast._parameters.base import Parameters
 from bayesfast._statistics.batch import LabelledBatch, Statistics
 from bayesfast._typing import Array, Codes, Data

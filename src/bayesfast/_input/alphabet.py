@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 
 from bayesfast._input.labels import show_labels
-from bayesfast._kernels.symbols import Coder
+from bayesfast._kernels.strings.symbols import Coder
 from bayesfast._records import Length, Record, Shape
 from bayesfast._typing import Array, Codes
 

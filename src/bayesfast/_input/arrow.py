@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesfast._kernels import spans
-from bayesfast._kernels.arrow import Chunk, chunks_of
-from bayesfast._kernels.batches import Batch
+from bayesfast._kernels.input import sequence_views
+from bayesfast._kernels.input.arrow import Chunk, chunks_of
+from bayesfast._kernels.input.batches import Batch
 from bayesfast._typing import Array, Data
 
 INTEGERS = dict(zip("cCsSiIlL", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], strict=True))
@@ -27,7 +27,7 @@ class Part(NamedTuple):
 def sliced(values: Array, starts: Array, stops: Array, meaning: str, size: int) -> Part:
     def batch(rows: slice, first: int, tally: Array) -> Batch:
         low, high = (np.require(ends[rows], np.int64, "A") for ends in (starts, stops))
-        return spans.from_slices(values, low, high, meaning, first, tally)
+        return sequence_views.from_slices(values, low, high, meaning, first, tally)
 
     return Part(len(starts), size, batch, {"utf8": "text", "characters": "bytes"}.get(meaning, "integers"))
 
@@ -64,7 +64,9 @@ def part_of(chunk: Chunk, *, decode: bool = True, nulls: Array | None = None) ->
         return Part(
             chunk.length,
             size,
-            lambda rows, first, tally: spans.from_views(views[rows], buffers, decode and layout == "vu", first, tally),
+            lambda rows, first, tally: sequence_views.from_views(
+                views[rows], buffers, decode and layout == "vu", first, tally
+            ),
             "text" if decode and layout == "vu" else "bytes",
         )
     if layout not in _OFFSETS:

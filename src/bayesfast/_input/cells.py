@@ -11,9 +11,9 @@ import numpy as np
 
 from bayesfast._input.arrow import NUMBERS, bits_of, null_mask, part_of
 from bayesfast._input.libraries import as_frame, column_library, columns_of, frame_library
-from bayesfast._kernels.arrow import Chunk, chunks_of
-from bayesfast._kernels.labels import factorize, first_rows
-from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._kernels.input.arrow import Chunk, chunks_of
+from bayesfast._kernels.input.labels import factorize, first_rows
+from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Codes, Data
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from bayesfast._input.cells import CodedCells, PlainCells, cells_of, objects
 from bayesfast._input.scalars import Kind, kind_of, plain_value
-from bayesfast._kernels.batches import is_readable
-from bayesfast._kernels.labels import first_rows
+from bayesfast._kernels.input.batches import is_readable
+from bayesfast._kernels.input.labels import first_rows
 from bayesfast._typing import Array, Codes
 
 _PLAIN_NUMBERS = {float, int, bool, type(None)}

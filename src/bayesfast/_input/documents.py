@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar
 import numpy as np
 
 from bayesfast._input.sources import Chunks, blocks_of, extent_of, items_of, source_of
-from bayesfast._kernels import batches, spans
-from bayesfast._kernels.tokens import Folding, Tokenizer
-from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._kernels.input import batches, sequence_views
+from bayesfast._kernels.strings.tokens import Folding, Tokenizer
+from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._records import Record
 from bayesfast._typing import Array, Codes, Data, Floats
 
@@ -103,7 +103,7 @@ class Documents:
             items = items_of(self.source, start, stop)
             if set(map(type, items)) != {str}:
                 items = [_as_text(document, row) for row, document in enumerate(items, start)]
-            batch = spans.from_objects(items, start, tally, {})
+            batch = sequence_views.from_objects(items, start, tally, {})
         return WordRows(*self.reader.tokenisation.tokenizer.count(batch, words, grow), (stop - start, len(words)))
 
     def rows(self, start: int, stop: int) -> batches.Batch:

@@ -12,7 +12,7 @@ import scipy.sparse
 from bayesfast._input.cells import EXACT_INTEGERS, CodedCells, PlainCells, as_array, cells_of
 from bayesfast._input.libraries import as_frame, column_library
 from bayesfast._input.scalars import kind_of, plain_value
-from bayesfast._kernels.labels import are_plain_weights, first_rows, own_codes, recode
+from bayesfast._kernels.input.labels import are_plain_weights, first_rows, own_codes, recode
 from bayesfast._typing import Array, Codes, Data, Floats
 
 _SHOWN_LABELS = 10

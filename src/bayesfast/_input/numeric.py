@@ -9,12 +9,11 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils.validation import check_array
 
-from bayesfast import _kernels
 from bayesfast._input.cells import as_array, unmasked_rows
 from bayesfast._input.libraries import as_frame, frame_library, names_of
 from bayesfast._input.numeric_frames import frame_values, whole_frame
 from bayesfast._input.sparse import as_csr, require_well_formed, without_duplicates
-from bayesfast._kernels import batches
+from bayesfast._kernels.input import batches, dense_tiles
 from bayesfast._sklearn_compat import check_feature_names
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Data, Floats, Positions
@@ -144,7 +143,7 @@ class NumericRows:
         """A float64 copy of some rows."""
         if self.is_sparse:
             return np.asarray(self.values[positions].astype(np.float64).toarray())
-        return _kernels.summing.read_rows(self.batch, positions)
+        return dense_tiles.read_rows(self.batch, positions)
 
     def run_checked(self, job: Callable[["NumericRows"], Result]) -> Result:
         """`job(self)`, with what its kernels object to mended or put into words."""

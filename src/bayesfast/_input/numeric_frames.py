@@ -12,7 +12,7 @@ from bayesfast._input.cells import cells_of
 from bayesfast._input.libraries import Library, columns_of, frame_library, names_of
 from bayesfast._input.scalars import plain_value
 from bayesfast._input.sparse import as_csr
-from bayesfast._kernels.batches import is_readable
+from bayesfast._kernels.input.batches import is_readable
 from bayesfast._typing import Array, Data
 
 # Copying a frame of up to this many cells is quicker than fetching its columns one by one.

@@ -8,11 +8,11 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from bayesfast import _kernels
 from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.arrow import sliced
 from bayesfast._input.sources import Chunks, blocks_of, extent_of, items_of, source_of
-from bayesfast._kernels import batches, spans
+from bayesfast._kernels.input import batches, sequence_views
+from bayesfast._kernels.strings import encoding
 from bayesfast._typing import Array, Data
 
 Result = TypeVar("Result")
@@ -84,10 +84,12 @@ class SequenceRows:
         known, unknown = sum(self._tallies, np.zeros(2, np.int64)).tolist()
         return known, unknown
 
-    def rows(self, start: int, stop: int, strangers: Counter[Any] | None = None) -> batches.Batch:
+    def rows(self, start: int, stop: int, unknown_tokens: Counter[Any] | None = None) -> batches.Batch:
         self._tallies.append(tally := np.zeros(2, np.int64))
         if self._parts is None:
-            return spans.from_objects(items_of(self.source, start, stop), start, tally, self.alphabet.index, strangers)
+            return sequence_views.from_objects(
+                items_of(self.source, start, stop), start, tally, self.alphabet.index, unknown_tokens
+            )
         return self._parts.batch(start, stop, tally)
 
     def unknown_symbols(self, blocks: list[tuple[int, int]], longest: int = 2**62) -> Counter[Any]:
@@ -101,8 +103,8 @@ class SequenceRows:
             is_new = (self.alphabet.codes_of(own) == len(self.alphabet)) & (counts[:-1] > 0)
             return Counter(dict(zip(own.symbols[is_new].tolist(), counts[:-1][is_new].tolist(), strict=True)))
         for group in _grouped(blocks, self.max_block_rows):
-            batch = spans.joined([self.rows(*block, found) for block in group])
-            characters, integers = _kernels.sequences.unknown_values(batch, self.alphabet.coder, longest)
+            batch = sequence_views.joined([self.rows(*block, found) for block in group])
+            characters, integers = encoding.unknown_values(batch, self.alphabet.coder, longest)
             found.update({chr(min(point, 0x10FFFF)): count for point, count in characters.items()})
             found.update(integers)
         return found
@@ -111,7 +113,7 @@ class SequenceRows:
         self, blocks: list[tuple[int, int]], *, keep_codes: bool = True
     ) -> Iterator[tuple[Any, Array, Array]]:
         """(codes, lengths, known symbols) for each block."""
-        return (_kernels.sequences.encode(self.rows(*block), self.alphabet.coder, keep_codes) for block in blocks)
+        return (encoding.encode(self.rows(*block), self.alphabet.coder, keep_codes) for block in blocks)
 
     def encoded(self) -> Sequences:
         blocks = list(self.encoded_blocks(self.blocks()))
@@ -123,14 +125,14 @@ class SequenceRows:
         """`job(self)`, with what its kernels object to put into words, and a warning if most symbols were unknown."""
         try:
             result = job(self)
-        except spans.NotASequence as error:
+        except sequence_views.NotASequence as error:
             row, value = error.args
             raise ValueError(
                 f"Row {row} of X is {value!r:.40}, which is null or not a sequence. Each row must be a string, "
                 "a list of "
                 "tokens or an array of integers; use '' for an empty one."
             ) from None
-        except spans.NotASymbol as error:
+        except sequence_views.NotASymbol as error:
             row, value = error.args
             raise ValueError(
                 f"Row {row} of X holds {value!r:.40}. The tokens of a sequence must be all strings or all non-negative "

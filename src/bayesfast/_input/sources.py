@@ -11,7 +11,7 @@ import scipy.sparse
 from bayesfast._input.arrow import Part, arrow_parts
 from bayesfast._input.cells import as_array, cells_of
 from bayesfast._input.libraries import as_frame, column_library, columns_of, frame_library, is_pandas_series
-from bayesfast._kernels import batches, spans
+from bayesfast._kernels.input import batches, sequence_views
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Data
 
@@ -69,7 +69,7 @@ def _array_part(array: Array) -> Part | None:
 
     def batch(rows: slice, first: int, tally: Array) -> batches.Batch:
         values = np.require(array[rows], array.dtype.newbyteorder("="), ("C", "A") if is_text else ("A",))
-        return spans.from_matrix(
+        return sequence_views.from_matrix(
             values.view(unit).reshape(len(values), -1) if is_text else values, is_text, first, tally
         )
 
@@ -127,7 +127,7 @@ class Chunks(list[Part]):
         for number in range(bisect.bisect_right(self.firsts, start) - 1, bisect.bisect_left(self.firsts, stop)):
             first = self.firsts[number]
             pieces.append(self[number].batch(slice(max(start - first, 0), stop - first), max(start, first), tally))
-        return spans.joined(pieces)
+        return sequence_views.joined(pieces)
 
 
 def extent_of(source: Any) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from bayesfast._kernels.batches import is_readable
+from bayesfast._kernels.input.batches import is_readable
 
 _REMEDY = "Rebuild the matrix from valid arrays."
 

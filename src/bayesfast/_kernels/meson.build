@@ -1,14 +1,39 @@
-numpy = dependency('numpy')
-libm = cc.find_library('m', required: false)
-cython_args = [
-  '-I', meson.project_source_root() / 'src',
-  '-X', 'language_level=3,wraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False,binding=False',
-  '-X', 'freethreading_compatible=True',
-  '-X', get_option('boundscheck') ? 'boundscheck=True' : 'boundscheck=False',
+# Modules that are compiled once.
+portable_modules = [
+  'fit/log_probabilities',
+  'input/arrow',
+  'input/batches',
+  'input/labels',
+  'input/sequence_views',
+  'score/output_plan',
+  'simd/cpu',
+  'strings/symbols',
+  'strings/tokens',
+  'strings/trie',
+  'strings/vocabulary',
 ]
-c_args = ['-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION'] + cc.get_supported_arguments(
-  '-ffp-contract=fast', '-fno-math-errno', '-fno-strict-aliasing', '-Wno-psabi', '-Wno-unused-function',
-)
+
+# Modules that are compiled once for each instruction set. __init__.py finds them by their file names.
+vector_modules = [
+  'fit/class_sums',
+  'fit/ngram_counts',
+  'input/category_codes',
+  'input/csr_reader',
+  'input/dense_tiles',
+  'roc/ranking',
+  'roc/sorting',
+  'score/binary_dot',
+  'score/finishing',
+  'score/linear_diagonal',
+  'score/lookup',
+  'score/markov',
+  'score/mixed',
+  'score/precomputed',
+  'score/quadratic',
+  'score/scorer',
+  'simd/accumulate',
+  'strings/encoding',
+]
 
 isas = {'baseline': []}
 # MinGW cannot align the stack for AVX, and Intel macOS enables AVX-512 too late for detection.
@@ -20,26 +45,53 @@ if host_machine.cpu_family() == 'x86_64' and host_machine.system() not in ['wind
   }
 endif
 
-modules = {}
-foreach name : ['arrow', 'batches', 'cpu', 'labels', 'rules', 'shares', 'spans', 'symbols', 'tokens', 'trie', 'vocabulary']
-  modules += {name: [name, []]}
-endforeach
-foreach name : ['ranking', 'scoring', 'sequences', 'summing']
-  foreach isa, flags : isas
-    if isa in get_option('isas')
-      modules += {name + '_' + isa: [name, flags]}
-    endif
-  endforeach
+# The flags of each build of a vector module, by the end of its name: quadratic.avx2, and so on.
+vector_builds = {}
+foreach isa, flags : isas
+  if isa in get_option('isas')
+    vector_builds += {'.' + isa: flags}
+  endif
 endforeach
 
-foreach module, build : modules
-  py.extension_module(
-    module,
-    build[0] + '.pyx',
-    cython_args: cython_args + ['--module-name', 'bayesfast._kernels.' + module],
-    c_args: c_args + build[1],
-    dependencies: [numpy, libm],
-    install: true,
-    subdir: 'bayesfast/_kernels',
+cython = meson.get_compiler('cython').cmd_array() + [
+  '--fast-fail',
+  '-I', meson.project_source_root() / 'src',
+  '-X', 'language_level=3,wraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False,binding=False',
+  '-X', 'freethreading_compatible=True',
+  '-X', get_option('boundscheck') ? 'boundscheck=True' : 'boundscheck=False',
+]
+c_args = ['-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION'] + cc.get_supported_arguments(
+  '-ffp-contract=fast', '-fno-math-errno', '-fno-strict-aliasing', '-Wno-psabi', '-Wno-unused-function',
+)
+dependencies = [dependency('numpy'), cc.find_library('m', required: false)]
+
+# Cython's code for memoryviews takes longer to compile than most kernels, so all modules share one copy.
+py.extension_module(
+  '_cyutility',
+  custom_target(output: '_cyutility.c', command: cython + ['--generate-shared=@OUTPUT@']),
+  c_args: c_args,
+  install: true,
+  subdir: 'bayesfast/_kernels',
+)
+
+foreach module : portable_modules + vector_modules
+  folder = module.split('/')[0]
+  name = module.split('/')[1]
+  # One translation serves every instruction set. The depfile lists the .pxd files that it read.
+  c_source = custom_target(
+    input: module + '.pyx',
+    output: name + '.c',
+    depfile: name + '.c.dep',
+    command: cython + ['--shared=bayesfast._kernels._cyutility', '--depfile', '@INPUT@', '-o', '@OUTPUT@'],
   )
+  foreach suffix, flags : module in vector_modules ? vector_builds : {'': []}
+    py.extension_module(
+      name + suffix,
+      c_source,
+      c_args: c_args + flags,
+      dependencies: dependencies,
+      install: true,
+      subdir: 'bayesfast/_kernels' / folder,
+    )
+  endforeach
 endforeach

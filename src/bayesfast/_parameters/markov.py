@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from bayesfast import _kernels
 from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.sequences import SequenceRows
-from bayesfast._kernels.trie import Trie
+from bayesfast._kernels.score import markov
+from bayesfast._kernels.strings.trie import Trie
 from bayesfast._parameters.base import Parameters
 from bayesfast._parameters.contributions import ClassPair, Contributions, difference
 from bayesfast._records import Length
@@ -74,7 +74,7 @@ class MarkovParameters(Parameters, record="markov_parameters"):
     def joint_scoring(self) -> Scoring:
         coder, n_classes = self.alphabet.coder, self.log_probabilities.shape[1]
         affordable = min(max(_FREE_DENSE_CELLS, _DENSE_CELLS_PER_SEEN * self.log_probabilities.size), _MAX_DENSE_CELLS)
-        scorer = _kernels.scoring.MarkovScorer(
+        scorer = markov.MarkovScorer(
             self.trie,
             self.log_probabilities,
             self.log_escapes,

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
-from bayesfast._kernels.shares import write_log_shares
+from bayesfast._kernels.fit.log_probabilities import write_log_probabilities
 from bayesfast._typing import Floats
 
 # The pseudo-rows that each category may get, as multiples of Laplace's one for each class. The prior halves with
@@ -31,7 +31,7 @@ def log_shares(
     if not np.isfinite(totals).all():
         raise ValueError("The counts and alpha sum to more than float64 holds. Divide them by a constant.")
     log_totals = np.broadcast_to(np.log(np.where(totals > 0, totals, 1)), counts.shape)
-    write_log_shares(counts, each, log_totals, taken_from, out)
+    write_log_probabilities(counts, each, log_totals, taken_from, out)
     return out
 
 

@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 
 from bayesfast._input.documents import DocumentReader, Documents, Tokenisation, WordRows
 from bayesfast._input.numeric import NumericReader
-from bayesfast._kernels.batches import Batch
-from bayesfast._kernels.rules import Rule
-from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._kernels.input.batches import Batch
+from bayesfast._kernels.score.output_plan import OutputPlan
+from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._parameters.base import Parameters
 from bayesfast._parameters.contributions import ClassPair, Contributions
 from bayesfast._parameters.counts import BernoulliParameters, MultinomialParameters
@@ -36,14 +36,14 @@ class _TextScorer:
     def cost(self, count: float, cells: float) -> float:
         return _CHARACTER_COST * cells + self.counts.cost(count, cells / _CHARACTERS_PER_WORD)
 
-    def score(self, batch: Batch, rule: Rule, out: Array, cells: float) -> None:
-        self.counts.score(batch, rule, out, cells / _CHARACTERS_PER_WORD)
+    def score(self, batch: Batch, plan: OutputPlan, out: Array, cells: float) -> None:
+        self.counts.score(batch, plan, out, cells / _CHARACTERS_PER_WORD)
 
-    def score_plain(self, X: Data, rule: Rule, keep_single_precision: bool) -> Array | None:
+    def score_plain(self, X: Data, plan: OutputPlan, keep_single_precision: bool) -> Array | None:
         if type(X) is not list or len(X) != 1 or type(X[0]) is not str:
             return None
         entries = self.reader.tokenisation.tokenizer.count_one(X[0], self.reader.words)
-        return self.counts.score_plain(WordRows(*entries, (1, self.n_features)), rule, False)
+        return self.counts.score_plain(WordRows(*entries, (1, self.n_features)), plan, False)
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from bayesfast._errors import SingularCovariance, TooLittleData
 from bayesfast._input.cells import as_array
 from bayesfast._input.labelled import as_builtin
 from bayesfast._input.libraries import column_library
-from bayesfast._kernels.trie import Trie, from_edges
-from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._kernels.strings.trie import Trie, from_edges
+from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._records import RECORD_TYPES, Record
 from bayesfast._typing import Array
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from bayesfast._input.numeric import NumericReader
-from bayesfast._kernels.batches import Batch
-from bayesfast._kernels.rules import Rule
+from bayesfast._kernels.input.batches import Batch
+from bayesfast._kernels.score.output_plan import OutputPlan
 from bayesfast._scoring.scorers import Scorer
 from bayesfast._threads import get_num_threads, map_all, row_blocks
 from bayesfast._typing import Array, Data, Floats, Output
@@ -39,7 +39,7 @@ class Reader(Protocol):
 
 
 def rescaling(shift: Floats, slope: float = 1.0, floor: float = np.inf, scale: float = np.inf) -> Floats:
-    """The step scores -> slope × gaps + shift, as a `Rule` takes it.
+    """The step scores -> slope × gaps + shift, as an `OutputPlan` takes it.
 
     The gaps are max(scores - top score, -floor). A finite scale compresses them to scale × asinh(gaps / scale).
     """
@@ -76,32 +76,32 @@ class Predictor:
     loss: Floats | None = None
     row_costs: Sequence[tuple[int, int, Floats]] = ()
     shared_term: Callable[[Any], Floats] | None = None  # as in `Scoring`
-    _rules: dict[str, tuple[Rule, Any]] = field(init=False, default_factory=dict)
+    _plans: dict[str, tuple[OutputPlan, Any]] = field(init=False, default_factory=dict)
 
     def rescaled(self, step: Floats) -> Self:
         return replace(self, rescalings=(*self.rescalings, step))
 
-    def _prepare(self, output: Output) -> tuple[Rule, Any]:
-        """The rule for this output, and the fast path if it applies."""
+    def _prepare(self, output: Output) -> tuple[OutputPlan, Any]:
+        """The plan for this output, and the fast path if it applies."""
         # Kernels run without the GIL and cannot write objects, so they write those labels' positions.
         labels = np.arange(len(self.labels)) if self.labels.dtype.hasobject else self.labels
-        rule = Rule(output, self.scorer.n_classes, self.rescalings, labels, self.loss, self.row_costs)
-        return self._rules.setdefault(
-            output, (rule, self.scorer.score_plain if self.reader.takes_plain_arrays else None)
+        plan = OutputPlan(output, self.scorer.n_classes, self.rescalings, labels, self.loss, self.row_costs)
+        return self._plans.setdefault(
+            output, (plan, self.scorer.score_plain if self.reader.takes_plain_arrays else None)
         )
 
     def run(self, X: Data, output: Output) -> Array:
-        rule, fast_path = self._rules.get(output) or self._prepare(output)
-        out = None if fast_path is None else fast_path(X, rule, self.single_precision)
+        plan, fast_path = self._plans.get(output) or self._prepare(output)
+        out = None if fast_path is None else fast_path(X, plan, self.single_precision)
         if (
             out is None
             and isinstance(self.reader, NumericReader)
             and (values := self.reader.quick_values(X)) is not None
         ):
-            out = self.scorer.score_plain(values, rule, self.single_precision)
+            out = self.scorer.score_plain(values, plan, self.single_precision)
         if out is None:
             return self.reader.read(X).run_checked(lambda rows: self.score_rows(rows, output))
-        return self.labels[out] if rule.chooses and self.labels.dtype.hasobject else out
+        return self.labels[out] if plan.chooses and self.labels.dtype.hasobject else out
 
     def scores(self, X: Data) -> Floats:
         """The scores, with any term that the classes share."""
@@ -117,20 +117,20 @@ class Predictor:
         return self.reader.read(X).run_checked(with_shared_term)
 
     def score_rows(self, rows: Input, output: Output) -> Array:
-        rule = (self._rules.get(output) or self._prepare(output))[0]
+        plan = (self._plans.get(output) or self._prepare(output))[0]
         for _, _, costs in self.row_costs:
             if len(costs) != rows.n_rows:
                 raise ValueError(
                     f"A cost in the loss has {len(costs)} values, but X has {rows.n_rows} rows. Give one for each row."
                 )
-        as_objects = rule.chooses and self.labels.dtype.hasobject
+        as_objects = plan.chooses and self.labels.dtype.hasobject
         single = self.single_precision and rows.single_precision
-        out = np.empty(rows.n_rows, self.labels.dtype) if as_objects else rule.new_output(rows.n_rows, single)
+        out = np.empty(rows.n_rows, self.labels.dtype) if as_objects else plan.new_output(rows.n_rows, single)
 
         def score_block(block: tuple[int, int]) -> None:
             start, stop = block
-            part = rule.new_output(stop - start, False) if as_objects else out[start:stop]
-            self.scorer.score(rows.rows(start, stop), rule, part, rows.size * (stop - start) / rows.n_rows)
+            part = plan.new_output(stop - start, False) if as_objects else out[start:stop]
+            self.scorer.score(rows.rows(start, stop), plan, part, rows.size * (stop - start) / rows.n_rows)
             if as_objects:
                 self.labels.take(part, out=out[start:stop], mode="clip")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Generic, Self, TypeVar
 import numpy as np
 
 from bayesfast._input.numeric import NumericRows
-from bayesfast._kernels.batches import Batch
+from bayesfast._kernels.input.batches import Batch
 from bayesfast._records import Record
 from bayesfast._threads import map_in_waves, row_blocks
 from bayesfast._typing import Array, Codes, Floats, Positions

@@ -8,7 +8,7 @@ import numpy as np
 from bayesfast._input.columns import Column
 from bayesfast._input.labels import show_labels
 from bayesfast._input.numeric import NumericReader, NumericRows
-from bayesfast._kernels.labels import tally_pairs
+from bayesfast._kernels.input.labels import tally_pairs
 from bayesfast._records import ClassWeights, Length, OwnSizes, Record, Shape
 from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, per_weight
 from bayesfast._statistics.densities import Densities

@@ -6,8 +6,8 @@ from typing import Annotated, Self, TypeAlias
 
 import numpy as np
 
-from bayesfast import _kernels
 from bayesfast._input.numeric import NumericRows
+from bayesfast._kernels.fit import class_sums
 from bayesfast._records import ByClassAndFeature, ClassWeights, Length, Shape
 from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, require_finite, sum_blocks
 from bayesfast._threads import row_blocks
@@ -32,7 +32,7 @@ class Counts(Statistics, record="counts"):
         """Sum the columns, binarised at `threshold` if there is one."""
         weight, sums = sum_blocks(
             batch.X,
-            lambda rows: _kernels.summing.sum_counts(rows, batch.codes, batch.weights, batch.n_classes, threshold),
+            lambda rows: class_sums.sum_counts(rows, batch.codes, batch.weights, batch.n_classes, threshold),
             batch.n_classes * batch.X.n_columns,
         )
         require_finite(sums, batch.X, non_negative=threshold is None)
@@ -91,7 +91,7 @@ class CategoryCounts(Statistics, record="category_counts"):
             weight, counts = sum_blocks(
                 table,
                 partial(
-                    _kernels.summing.sum_categories,
+                    class_sums.sum_categories,
                     codes=batch.codes,
                     weights=batch.weights,
                     n_classes=batch.n_classes,

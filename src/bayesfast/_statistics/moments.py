@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from bayesfast import _kernels
 from bayesfast._input.numeric import NumericRows
-from bayesfast._kernels.labels import first_rows
+from bayesfast._kernels.fit import class_sums
+from bayesfast._kernels.input.labels import first_rows
 from bayesfast._records import ByClassAndFeature, ClassWeights
 from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, per_weight, require_finite, sum_blocks
 from bayesfast._threads import row_blocks
@@ -57,7 +57,11 @@ class Moments(Statistics, record="moments"):
             weight, first, second, *grams = sum_blocks(
                 table,
                 partial(
-                    _kernels.summing.sum_moments, codes=batch.codes, weights=weights, origin=origin, n_grams=n_groups
+                    class_sums.sum_moments,
+                    codes=batch.codes,
+                    weights=weights,
+                    origin=origin,
+                    n_scatter_matrices=n_groups,
                 ),
                 2 * origin.size
                 + n_groups * table.n_columns * min(table.n_columns, 32),  # a wide matrix's arithmetic dwarfs its sums

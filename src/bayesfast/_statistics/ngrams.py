@@ -6,10 +6,10 @@ from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 
-from bayesfast import _kernels
 from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.sequences import SequenceRows
-from bayesfast._kernels.trie import HIGHEST_ORDER, Trie
+from bayesfast._kernels.fit import ngram_counts
+from bayesfast._kernels.strings.trie import HIGHEST_ORDER, Trie
 from bayesfast._records import ClassWeights, Length, Shape
 from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes
 from bayesfast._typing import Array, Codes, Floats
@@ -121,7 +121,7 @@ class NgramCounts(Statistics, record="ngram_counts"):
         step = dense_step(order, coder.bits, batch.n_classes, min(rows.size, 2**26))
         if step > 1:  # long windows must be folded back into grams, which only pays for many symbols
             step = max(1, dense_step(order, coder.bits, batch.n_classes, rows.size / 64))
-        counter = _kernels.sequences.GramCounter(order, coder, batch.n_classes, step)
+        counter = ngram_counts.NgramCounter(order, coder, batch.n_classes, step)
         for block in rows.blocks():
             counter.add(rows.rows(*block), batch.codes, batch.weights)
             if complete and rows.tally[1]:

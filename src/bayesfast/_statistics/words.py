@@ -5,10 +5,10 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from bayesfast import _kernels
 from bayesfast._input.documents import Documents, Tokenisation
-from bayesfast._kernels import batches
-from bayesfast._kernels.vocabulary import Vocabulary
+from bayesfast._kernels.fit import class_sums
+from bayesfast._kernels.input import batches
+from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._records import Length, OwnSizes, Shape
 from bayesfast._statistics.batch import LabelledBatch, Statistics
 from bayesfast._statistics.counts import Counts, padded
@@ -51,7 +51,7 @@ class WordCounts(Statistics, record="word_counts"):
             )
             lengths = np.concatenate([np.diff(rows.indptr) for _, rows in waiting])
             entries = batches.from_csr(data, indices, np.append(0, lengths.cumsum()), stop - first, len(words), first)
-            added = _kernels.summing.sum_counts(entries, batch.codes, weights, batch.n_classes, threshold)
+            added = class_sums.sum_counts(entries, batch.codes, weights, batch.n_classes, threshold)
             weight, sums = weight + added[0], padded(sums, len(words)) + added[1]
             used = indices if weights is None else indices[np.repeat(weights[first:stop] > 0, lengths)]
             frequencies = np.bincount(used, minlength=len(words)) + np.append(

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from bayesfast import _kernels
 from bayesfast._core.estimator import Estimator
 from bayesfast._input.numeric import NumericReader, NumericRows
+from bayesfast._kernels.score import precomputed
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.decision._labelled import as_floats
@@ -62,7 +62,7 @@ class _ComputedScores:
 
 def computed(compute: Callable[[Data], Floats], classes: Array) -> Predictor:
     """A predictor over log-posteriors, up to a constant in each row, that a function works out."""
-    return Predictor(_ComputedScores(compute, len(classes)), _kernels.scoring.GivenScorer(len(classes)), classes)
+    return Predictor(_ComputedScores(compute, len(classes)), precomputed.PrecomputedScorer(len(classes)), classes)
 
 
 def has_probabilities(estimator: Any) -> bool:
@@ -99,7 +99,7 @@ def posterior_of(estimator: Any) -> Predictor:
 def run_on(scores: Floats) -> Predictor:
     """A predictor whose input is the scores themselves, and whose labels are positions."""
     reader = NumericReader("the estimator", n_columns=scores.shape[1])
-    return Predictor(reader, _kernels.scoring.GivenScorer(scores.shape[1]), np.arange(scores.shape[1], dtype=np.int32))
+    return Predictor(reader, precomputed.PrecomputedScorer(scores.shape[1]), np.arange(scores.shape[1], dtype=np.int32))
 
 
 def margins(scores: Floats) -> Floats:

@@ -19,7 +19,7 @@ from bayesfast._core.read_only import read_only
 from bayesfast._core.state import FittedState, Schema
 from bayesfast._input.constraints import ESTIMATOR, Constraint, integer_from
 from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length, show_labels
-from bayesfast._kernels.labels import recode
+from bayesfast._kernels.input.labels import recode
 from bayesfast._records import Record
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._sklearn_compat import unless

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from bayesfast import _kernels
 from bayesfast._input.cells import as_array
 from bayesfast._input.constraints import FRACTION, NONE, Constraint, one_of, require_valid
 from bayesfast._input.labels import as_column, positions_in, read_labels, read_weights, require_same_length, show_labels
-from bayesfast._kernels.labels import recode
+from bayesfast._kernels.input.labels import recode
+from bayesfast._kernels.roc import ranking as ranking_kernel
 from bayesfast._typing import Array, Codes, Data, Floats
 from bayesfast.metrics._curves import NO_POSITIVES
 from bayesfast.metrics._ranking import (
@@ -290,7 +290,7 @@ def roc_auc_score(
         require_valid("roc_auc_score", "average", average, _AVERAGE)
         require_valid("roc_auc_score", "max_fpr", max_fpr, _MAX_FPR)
         require_valid("roc_auc_score", "multi_class", multi_class, _MULTI_CLASS)
-    elif (area := _kernels.ranking.plain_roc_area(y_true, y_score, sample_weight, THREADED_SORT)) >= 0:
+    elif (area := ranking_kernel.plain_roc_area(y_true, y_score, sample_weight, THREADED_SORT)) >= 0:
         return area
     metric = partial(_roc_area, max_fpr=max_fpr)
     scores = read_scores(y_score)

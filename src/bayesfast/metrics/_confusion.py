@@ -7,7 +7,7 @@ import numpy as np
 from bayesfast._input.cells import as_array
 from bayesfast._input.constraints import NONE, one_of, require_valid
 from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length, union_of
-from bayesfast._kernels.labels import recode, tally_pairs
+from bayesfast._kernels.input.labels import recode, tally_pairs
 from bayesfast._typing import Array, Codes, Data
 
 MAX_LABELS = 1 << 15

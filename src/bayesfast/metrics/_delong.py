@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from bayesfast import _kernels
 from bayesfast._input.constraints import OPEN_FRACTION, one_of, require_valid
+from bayesfast._kernels.roc import sorting
 from bayesfast._typing import Data, Floats
 from bayesfast.metrics._ranking import read_binary, refuse_nan, sortable
 
@@ -64,13 +64,13 @@ def _placements(y_true: Data, y_score: Data, pos_label: Any, name: str) -> tuple
     """
     scores, codes, positive = read_binary(y_true, y_score, pos_label, name)
     refuse_nan(scores, name)
-    negatives, positives = _kernels.ranking.split(sortable(scores), codes, positive)
+    negatives, positives = sorting.split(sortable(scores), codes, positive)
     if min(len(negatives), len(positives)) < 2:
         raise ValueError(
             f"A variance needs at least 2 rows of each class, but y_true has {len(negatives)} negative and "
             f"{len(positives)} positive."
         )
-    halves = [_kernels.ranking.sort_with_order(half) for half in (negatives, positives)]
+    halves = [sorting.sort_with_order(half) for half in (negatives, positives)]
     shares = np.empty(len(negatives)), np.empty(len(positives))
     for share, (own, order), (other, _) in zip(shares, halves, halves[::-1], strict=True):
         share[order] = (other.searchsorted(own, "left") + other.searchsorted(own, "right")) / (2 * len(other))

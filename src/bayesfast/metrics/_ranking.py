@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse
 
-from bayesfast import _kernels
 from bayesfast._input.cells import as_array
 from bayesfast._input.labels import as_column, read_labels, read_weights, require_same_length, show_labels
+from bayesfast._kernels.roc import ranking, sorting
 from bayesfast._threads import map_all
 from bayesfast._typing import Array, Codes, Data, Floats
 
@@ -107,9 +107,7 @@ class Curve(NamedTuple):
 
         A point is redundant if the steps on both sides are equal or, with `by_recall`, if neither adds a positive.
         """
-        kept = first + _kernels.ranking.drop_intermediate(
-            self.fps[first:], self.tps[first:], self.thresholds[first:], by_recall
-        )
+        kept = first + ranking.drop_intermediate(self.fps[first:], self.tps[first:], self.thresholds[first:], by_recall)
         return Curve(*(part[:kept] for part in self))
 
 
@@ -130,7 +128,7 @@ class Ranking:
             refuse_nan(scores)
             values, codes, weights = values[weights > 0], codes[weights > 0], weights[weights > 0]
         run = map_all if len(values) > THREADED_SORT else None
-        halves = _kernels.ranking.sorted_halves(values, codes, positive, weights, run)
+        halves = sorting.sorted_halves(values, codes, positive, weights, run)
         if halves is None:
             raise _nan_error(scores)
         return cls(*halves, scores.dtype)
@@ -146,15 +144,11 @@ class Ranking:
         return bool(len(self.negatives) and len(self.positives))
 
     def curve(self) -> Curve:
-        return Curve(
-            *_kernels.ranking.curve(self.negatives, self.positives, self.negative_weights, self.positive_weights)
-        )
+        return Curve(*ranking.curve(self.negatives, self.positives, self.negative_weights, self.positive_weights))
 
     def area(self, *, precision: bool = False) -> float:
         """The area under the ROC curve or, with `precision`, the average precision."""
-        return _kernels.ranking.area(
-            self.negatives, self.positives, self.negative_weights, self.positive_weights, precision
-        )
+        return ranking.area(self.negatives, self.positives, self.negative_weights, self.positive_weights, precision)
 
     def as_scores(self, thresholds: Array) -> Array:
         """Thresholds of the curve, in the dtype of the user's scores."""

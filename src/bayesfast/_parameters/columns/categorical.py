@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesfast._input.columns import Column
 from bayesfast._input.scalars import interval_spelling, kind_of
-from bayesfast._kernels.labels import recode
+from bayesfast._kernels.input.labels import recode
 from bayesfast._parameters.columns.base import Alpha, Distribution
 from bayesfast._parameters.smoothing import log_shares, shrunken_log_shares
 from bayesfast._records import Shape

@@ -6,10 +6,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from bayesfast import _kernels
 from bayesfast._input.frames import Frame
-from bayesfast._kernels import batches
-from bayesfast._kernels.rules import Rule
+from bayesfast._kernels.input import batches
+from bayesfast._kernels.score import mixed
+from bayesfast._kernels.score.output_plan import OutputPlan
 from bayesfast._parameters.columns.base import Distribution
 from bayesfast._parameters.columns.categorical import Bernoulli, Categorical
 from bayesfast._parameters.columns.parametric import Gaussian, LogNormal, Parametric, Poisson, Terms
@@ -92,7 +92,7 @@ class MixedScorer:
         by_column = np.reshape([column.terms() for column in parametric], (-1, len(Terms._fields), len(bias)))
         terms = Terms(*by_column.transpose(1, 2, 0))
         tables = [column.log_probabilities for column in categorical.values()]
-        self._kernel = _kernels.scoring.MixedScorer(
+        self._kernel = mixed.MixedScorer(
             [sum(type(column) is kind for column in parametric) for kind in (Gaussian, LogNormal, Poisson)],
             *terms,
             [column.curve() for column in columns.values() if isinstance(column, Piecewise)],
@@ -109,8 +109,8 @@ class MixedScorer:
     def cost(self, count: float, cells: float) -> float:
         return self._kernel.cost(count, cells)
 
-    def score(self, batch: batches.Batch, rule: Rule, out: Array, cells: float) -> None:
-        self._kernel.score(batch, rule, out, cells)
+    def score(self, batch: batches.Batch, plan: OutputPlan, out: Array, cells: float) -> None:
+        self._kernel.score(batch, plan, out, cells)
 
     def _cells(self, record: Any) -> list[Any] | None:
         if type(record) is not dict or not (self._names.issuperset(record) or self._needed.issubset(record)):
@@ -128,7 +128,7 @@ class MixedScorer:
             cells.append(code)
         return cells
 
-    def score_plain(self, X: Data, rule: Rule, keep_single_precision: bool) -> Array | None:
+    def score_plain(self, X: Data, plan: OutputPlan, keep_single_precision: bool) -> Array | None:
         records = X
         if type(X) is dict:
             first = next(iter(X.values()), None)
@@ -141,4 +141,4 @@ class MixedScorer:
             or None in (rows := list(map(self._cells, records)))
         ):
             return None
-        return self._kernel.score_plain(np.array(rows, np.float64), rule, False)
+        return self._kernel.score_plain(np.array(rows, np.float64), plan, False)

@@ -1,0 +1,1 @@
+"""One-pass sums and counts for fitting."""

@@ -1,0 +1,1 @@
+"""Sorting scores, and sweeping a threshold over them."""

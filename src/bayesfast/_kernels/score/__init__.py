@@ -1,0 +1,1 @@
+"""The scorers, and the finishing step that they share."""

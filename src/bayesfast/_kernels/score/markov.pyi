@@ -1,0 +1,18 @@
+from bayesfast._kernels.score.scorer import Scorer
+from bayesfast._kernels.strings.symbols import Coder
+from bayesfast._kernels.strings.trie import Trie
+from bayesfast._typing import Floats
+
+class MarkovScorer(Scorer):
+    def __init__(
+        self,
+        trie: Trie,
+        log_probabilities: Floats,
+        log_escapes: Floats,
+        bias: Floats,
+        coder: Coder,
+        reverse: Coder | None,
+        from_start: bool,
+        interpolated: bool,
+        step: int,
+    ) -> None: ...

@@ -1,0 +1,18 @@
+from collections.abc import Sequence
+
+from bayesfast._kernels.score.scorer import Scorer
+from bayesfast._typing import Floats
+
+class MixedScorer(Scorer):
+    def __init__(
+        self,
+        counts: Sequence[int],
+        a: Floats,
+        b: Floats,
+        constants: Floats,
+        tail_slopes: Floats,
+        tail_offsets: Floats,
+        curves: Sequence[tuple[Floats, Floats, Floats, float, float]],
+        categories: object,
+        bias: Floats,
+    ) -> None: ...

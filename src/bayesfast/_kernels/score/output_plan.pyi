@@ -1,0 +1,20 @@
+from collections.abc import Sequence
+from typing import Self
+
+from bayesfast._typing import Array, Floats, Output
+
+class OutputPlan:
+    def __new__(
+        cls,
+        name: Output,
+        n_classes: int,
+        rescalings: Sequence[Floats] = (),
+        labels: Array | None = None,
+        loss: Floats | None = None,
+        row_costs: Sequence[tuple[int, int, Array]] = (),
+    ) -> Self: ...
+    @property
+    def width(self) -> int: ...
+    @property
+    def chooses(self) -> bool: ...
+    def new_output(self, count: int, single_precision: bool) -> Array: ...

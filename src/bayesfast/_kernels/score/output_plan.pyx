@@ -1,0 +1,96 @@
+"""What the finishing step does with a tile of scores, as data."""
+
+cimport numpy as cnp
+from cpython.ref cimport Py_INCREF
+
+from bayesfast._kernels.input.batches cimport FLOAT32, FLOAT64, checked_data, dtype_of, strided
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef dict OUTPUTS = {"scores": SCORES, "log_odds": LOG_ODDS, "log_proba": LOG_PROBA, "proba": PROBA,
+                     "likeliest": LIKELIEST, "risk": RISK, "least_risk": LEAST_RISK}
+
+
+cdef class OutputPlan:
+    """Rescalings of the scores, and then one kind of output.
+
+    A rescaling is a row (slope, floor, scale, shift for each class), and means::
+
+        gaps = np.maximum(scores - scores.max(), -floor)
+        if scale < np.inf:
+            gaps = scale * np.arcsinh(np.maximum(gaps / scale, -1e150))
+        scores = slope * gaps + shift
+
+    `loss` is indexed [action, class]. Each of `row_costs` is (action, class, a cost for each row), and
+    adds to it. "likeliest" and "least_risk" write the chosen entry of `labels`, which holds no objects.
+    """
+
+    def __cinit__(self, str name, Py_ssize_t n_classes, rescalings=(), labels=None, loss=None, row_costs=()):
+        cdef Output output = OUTPUTS[name]
+        if n_classes < 1 or (output == LOG_ODDS and n_classes != 2):
+            raise ValueError("this output does not suit the number of classes")
+        self.owners = []
+        self.view.output = output
+        self.view.n_classes = n_classes
+        self.view.n_rescalings = len(rescalings)
+        self.view.rescalings = self.keep(np.reshape(rescalings, (len(rescalings), SHIFTS + n_classes)))
+        self.rows_with_costs = -1
+        if output in (RISK, LEAST_RISK):
+            self.set_loss(loss, row_costs)
+        cdef Py_ssize_t choices = self.view.n_actions or n_classes
+        self.chooses = output in (LIKELIEST, LEAST_RISK)
+        self.width = 0 if self.chooses or output == LOG_ODDS else choices
+        if self.chooses:
+            labels = np.array(labels)
+            if labels.shape != (choices,) or labels.dtype.hasobject:
+                raise TypeError("expected one plain label for each choice")
+            self.owners.append(labels)
+            self.label_dtype = labels.dtype
+            self.view.labels = cnp.PyArray_BYTES(labels)
+            self.view.label_size = labels.itemsize
+
+    cdef const double* keep(self, values) except NULL:
+        values = np.array(values, dtype=np.float64, order="C")
+        self.owners.append(values)
+        return <const double*>checked_data(values, FLOAT64, 0, False)
+
+    cdef int set_loss(self, loss, row_costs) except -1:
+        if not len(loss):
+            raise ValueError("expected at least one action")
+        self.view.n_actions = len(loss)
+        self.view.n_row_costs = len(row_costs)
+        self.view.loss = self.keep(np.reshape(loss, (len(loss), self.view.n_classes)).T)
+        cdef bytearray memory = bytearray(len(row_costs) * sizeof(RowCost))
+        cdef RowCost* entries = <RowCost*><char*>memory
+        cdef Py_ssize_t i
+        for i, (action, true_class, costs) in enumerate(row_costs):
+            if not (0 <= action < self.view.n_actions and 0 <= true_class < self.view.n_classes):
+                raise IndexError("a cost is outside the loss matrix")
+            entries[i] = RowCost(action, true_class, strided(costs))
+            self.rows_with_costs = len(costs) if i == 0 else min(len(costs), self.rows_with_costs)
+            self.owners.append(costs)
+        self.owners.append(memory)
+        self.view.row_costs = entries
+        return 0
+
+    cpdef cnp.ndarray new_output(self, Py_ssize_t count, bint single_precision):
+        """An empty result for this many rows."""
+        cdef cnp.npy_intp shape[2]
+        shape[0], shape[1] = count, self.width
+        if self.label_dtype is None:
+            return cnp.PyArray_EMPTY(2 if self.width else 1, shape, cnp.NPY_FLOAT if single_precision else cnp.NPY_DOUBLE, 0)
+        Py_INCREF(self.label_dtype)  # PyArray_Empty steals a reference
+        return new_array(1, shape, self.label_dtype, 0)
+
+    cdef int check_output(self, cnp.ndarray out, Py_ssize_t count) except -1:
+        cdef bint suits = dtype_of(out) in (FLOAT32, FLOAT64) if self.label_dtype is None else out.dtype == self.label_dtype
+        if not (suits and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_SIZE(out) == count * max(self.width, 1)):
+            raise TypeError("the output does not suit the plan and the batch")
+        return 0
+
+
+cdef extern from "numpy/arrayobject.h":
+    cnp.ndarray new_array "PyArray_Empty" (int ndim, cnp.npy_intp* shape, cnp.dtype dtype, int fortran)

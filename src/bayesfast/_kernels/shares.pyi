@@ -1,3 +1,0 @@
-from bayesfast._typing import Floats
-
-def write_log_shares(counts: Floats, alpha: Floats, log_totals: Floats, wholes: Floats | None, out: Floats) -> None: ...

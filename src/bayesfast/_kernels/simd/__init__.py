@@ -1,0 +1,1 @@
+"""Vectors, tiles and the register blocks that the arithmetic runs in."""

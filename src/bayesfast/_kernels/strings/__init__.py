@@ -1,0 +1,1 @@
+"""Words, alphabets and n-grams."""

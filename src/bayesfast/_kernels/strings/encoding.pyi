@@ -1,0 +1,6 @@
+from bayesfast._kernels.input.batches import Batch
+from bayesfast._kernels.strings.symbols import Coder
+from bayesfast._typing import Array
+
+def encode(batch: Batch, coder: Coder, keep_codes: bool) -> tuple[Array | None, Array, Array]: ...
+def unknown_values(batch: Batch, coder: Coder, longest: int) -> tuple[dict[int, int], dict[int, int]]: ...
