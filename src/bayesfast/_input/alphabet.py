@@ -33,7 +33,7 @@ class Alphabet(Record, record="alphabet"):
     def of(cls, symbols: Iterable[Any]) -> Self:
         listed = list(symbols)
         if all(isinstance(symbol, str) for symbol in listed):
-            return cls(np.array([str(symbol) for symbol in listed], dtype=object))
+            return cls(np.array([str.__str__(symbol) for symbol in listed], dtype=object))
         if all(isinstance(symbol, numbers.Integral) and 0 <= int(symbol) < 2**63 for symbol in listed):
             return cls(np.array(listed, dtype=np.int64))
         raise ValueError(f"Symbols must be all strings or all non-negative integers; got {show_labels(listed)}.")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from bayesfast._input.cells import EXACT_INTEGERS, CodedCells, PlainCells, as_array, cells_of
+from bayesfast._input.cells import EXACT_INTEGERS, CodedCells, PlainCells, as_array, cells_of, objects
 from bayesfast._input.libraries import as_frame, column_library
 from bayesfast._input.scalars import kind_of, plain_value
 from bayesfast._kernels.input.labels import are_plain_weights, first_rows, own_codes, recode
@@ -122,7 +122,9 @@ def _plain_labels(values: Array, codes: Codes, name: str) -> Array:
                 raise refuse(position, "Unknown label type: {where}. Use numbers or strings.")
         if any(is_text) and not all(is_text):
             raise refuse(is_text.index(False), "Mix of label input types (string and number): {where}. Use one type.")
-        if not any(is_text):
+        if any(is_text):
+            values = objects([plain_value(value) for value in values])
+        else:
             values = _exact_numbers([plain_value(value) if isinstance(value, Decimal) else value for value in values])
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}. Use whole numbers or strings as labels.")

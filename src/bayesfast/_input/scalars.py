@@ -41,7 +41,11 @@ def plain_value(value: Any) -> Any:
     if isinstance(value, Decimal):
         is_whole = value.is_finite() and value.adjusted() < _LONGEST_DECIMAL and value == value.to_integral_value()
         return int(value) if is_whole else float(value)
-    return value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, str):
+        return str.__str__(value)  # str() would give an enumeration's member as "Colour.RED"
+    if isinstance(value, np.generic):
+        return value.item()
+    return int(value) if isinstance(value, int) else float(value)
 
 
 def interval_spelling(text: str) -> str:

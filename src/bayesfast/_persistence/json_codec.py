@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +17,7 @@ from bayesfast._errors import SingularCovariance, TooLittleData
 from bayesfast._input.cells import as_array
 from bayesfast._input.labelled import as_builtin
 from bayesfast._input.libraries import column_library
+from bayesfast._input.scalars import plain_value
 from bayesfast._kernels.strings.trie import Trie, from_edges
 from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._records import RECORD_TYPES, Record
@@ -125,6 +127,8 @@ class Encoder(ABC):
 
     def _rare_value(self, value: Any) -> Any:
         kind = type(value)
+        if isinstance(value, str | numbers.Real):  # a member of an enumeration, or a fraction
+            return self.value(plain_value(value))
         if kind is bytes:
             return {"bytes": value.hex()}
         if kind is Vocabulary:
