@@ -14,9 +14,16 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
+import numpy as np
+
 from bayesfast._typing import Array, Floats
 
 RECORD_TYPES: dict[str, type["Record"]] = {}
+
+
+def as_key(name: Any) -> Any:
+    """A NaN equals nothing, so it can serve as a key only if it is always the same object."""
+    return np.nan if isinstance(name, float) and name != name else name
 
 
 class Record:
@@ -39,6 +46,12 @@ class Record:
 
     def __getstate__(self) -> dict[str, Any]:
         return self.field_values()  # without the tables that cached properties have derived
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        for name, value in fields.items():
+            if type(value) is dict:  # pickle makes a new object of each NaN
+                fields[name] = {as_key(key): item for key, item in value.items()}
+        vars(self).update(fields)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self

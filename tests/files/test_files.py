@@ -116,7 +116,9 @@ def test_loading_does_not_repeat_the_warnings_of_the_fit(path):
 def test_a_column_may_be_named_nan(names, path):
     frame = pd.DataFrame(NUMBERS, columns=names)
     model = bf.NaiveBayes().fit(frame, Y)
-    assert answers(reloaded(model, path), frame.iloc[:, ::-1]) == answers(model, frame)
+    for twin in (reloaded(model, path), pickle.loads(pickle.dumps(model))):
+        assert answers(twin, frame.iloc[:, ::-1]) == answers(model, frame)
+        assert twin.partial_fit(frame, Y).n_features_in_ == 3
 
 
 @pytest.mark.parametrize("generator", ["MT19937", "PCG64", "PCG64DXSM", "SFC64", "Philox"])

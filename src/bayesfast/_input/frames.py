@@ -21,6 +21,7 @@ from bayesfast._input.libraries import (
     is_pandas_series,
     names_of,
 )
+from bayesfast._records import as_key
 from bayesfast._typing import Data
 
 
@@ -48,8 +49,7 @@ def _sliceable(values: Any) -> Any:
 
 
 def _columns_of_frame(frame: Data) -> dict[Any, Any]:
-    # A NaN equals nothing, so it can serve as a key only if it is always the same object.
-    names = [np.nan if isinstance(name, float) and name != name else name for name in names_of(frame)]
+    names = [as_key(name) for name in names_of(frame)]
     columns = dict(zip(names, columns_of(frame), strict=True))
     if len(columns) < len(names):
         raise ValueError(f"X has two columns named {Counter(names).most_common(1)[0][0]!r}. Rename one.")
