@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import RepeatedStratifiedKFold
 
 import bayesfast as bf
 from bayesfast import _kernels
@@ -119,6 +120,28 @@ def test_a_column_may_be_named_nan(names, path):
     for twin in (reloaded(model, path), pickle.loads(pickle.dumps(model))):
         assert answers(twin, frame.iloc[:, ::-1]) == answers(model, frame)
         assert twin.partial_fit(frame, Y).n_features_in_ == 3
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        pd.date_range("2024-01-01", periods=3),
+        pd.date_range("2024-01-01", periods=3, tz="UTC"),
+        pd.date_range("2024-01-01", periods=3).date,
+        pd.interval_range(0.0, 1.5, 3),
+        pd.interval_range(pd.Timestamp("2024-01-01"), periods=3),
+    ],
+)
+def test_columns_may_be_named_by_dates_or_bins(names, path):
+    frame = pd.DataFrame(NUMBERS, columns=names)
+    model = bf.NaiveBayes().fit(frame, Y)
+    assert answers(reloaded(model, path), frame.iloc[:, ::-1]) == answers(model, frame)
+
+
+def test_a_repeated_splitter_is_saved(path):
+    cv = RepeatedStratifiedKFold(n_splits=2, n_repeats=3, random_state=0)
+    model = bf.CalibratedClassifier(bf.GaussianNB(), cv=cv).fit(NUMBERS, Y)
+    assert answers(reloaded(model, path).fit(NUMBERS, Y), NUMBERS) == answers(model, NUMBERS)
 
 
 @pytest.mark.parametrize("generator", ["MT19937", "PCG64", "PCG64DXSM", "SFC64", "Philox"])

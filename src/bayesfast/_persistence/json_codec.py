@@ -5,6 +5,7 @@ import math
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from datetime import date, datetime
 from typing import Any
 
 import narwhals as nw
@@ -45,6 +46,8 @@ _HELPERS = {
                 "KFold",
                 "LeaveOneOut",
                 "PredefinedSplit",
+                "RepeatedKFold",
+                "RepeatedStratifiedKFold",
                 "ShuffleSplit",
                 "StratifiedKFold",
                 "StratifiedShuffleSplit",
@@ -72,6 +75,13 @@ def _random_state(state: Any) -> np.random.RandomState:
         raise ValueError("a random state's position is outside its buffer")
     random.set_state(state)
     return random
+
+
+def _interval(left: Any, right: Any, closed: Any) -> Any:
+    import pandas as pd  # only a model that was fitted on pandas' bins needs it
+
+    left, right = (pd.Timestamp(bound) if isinstance(bound, datetime) else bound for bound in (left, right))
+    return pd.Interval(left, right, closed)
 
 
 class Encoder(ABC):
@@ -131,6 +141,10 @@ class Encoder(ABC):
             return self.value(plain_value(value))
         if kind is bytes:
             return {"bytes": value.hex()}
+        if isinstance(value, date) and not getattr(value, "nanosecond", 0):  # a pandas Timestamp equals its datetime
+            return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
+        if kind.__name__ == "Interval" and kind.__module__.startswith("pandas"):
+            return {"interval": self.value([value.left, value.right, value.closed])}
         if kind is Vocabulary:
             return {"vocabulary": list(value)}
         if kind is Trie:
@@ -142,9 +156,10 @@ class Encoder(ABC):
         if kind is np.random.RandomState:
             return {"random_state": self.value(value.get_state(legacy=False))}
         if _HELPERS.get(kind.__name__) is kind:
+            held = vars(value) | getattr(value, "cvargs", {})  # where a repeated splitter keeps n_splits
             return {
                 "helper": kind.__name__,
-                "parameters": self.named({name: getattr(value, name) for name in inspect.signature(kind).parameters}),
+                "parameters": self.named({name: held[name] for name in inspect.signature(kind).parameters}),
             }
         if (labelled := as_builtin(value)) is not value:
             return self.value(labelled)
@@ -191,6 +206,12 @@ class Decoder(ABC):
                 return np.nan if text == "nan" else float(text)  # one object, since a NaN may name a column
             case {"bytes": digits}:
                 return bytes.fromhex(digits)
+            case {"date": text}:
+                return date.fromisoformat(text)
+            case {"datetime": text}:
+                return datetime.fromisoformat(text)
+            case {"interval": bounds}:
+                return _interval(*self.value(bounds))
             case {"dict": pairs}:
                 return {self.value(key): self.value(item) for key, item in pairs}
             case {"record": name, "fields": fields}:
