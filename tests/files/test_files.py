@@ -138,6 +138,13 @@ def test_columns_may_be_named_by_dates_or_bins(names, path):
     assert answers(reloaded(model, path), frame.iloc[:, ::-1]) == answers(model, frame)
 
 
+def test_assigned_scalings_give_the_same_bits_after_loading(path):
+    X = np.random.default_rng(0).normal(size=(len(Y), 120))
+    model = QDA(reg_param=0.3).fit(X, Y)
+    model.scalings_ = [2 * values for values in model.scalings_]
+    assert answers(reloaded(model, path), X) == answers(model, X)
+
+
 def test_a_repeated_splitter_is_saved(path):
     cv = RepeatedStratifiedKFold(n_splits=2, n_repeats=3, random_state=0)
     model = bf.CalibratedClassifier(bf.GaussianNB(), cv=cv).fit(NUMBERS, Y)

@@ -61,7 +61,9 @@ class QuadraticParameters(NormalParameters, record="quadratic_parameters"):
             return self.shapes
         # Σ = (W Wᵀ)⁻¹, so its eigenvectors are W's left singular vectors, in reverse.
         parts = [svd(whitening.matrix)[:2] for whitening in self.shapes]
-        return PrincipalAxes([values[::-1] ** -2.0 for _, values in parts], [vectors[:, ::-1] for vectors, _ in parts])
+        # Copies, since a file cannot keep a reversed view's layout, on which the rounding of products depends.
+        rotations = [vectors[:, ::-1].copy() for vectors, _ in parts]
+        return PrincipalAxes([values[::-1] ** -2.0 for _, values in parts], rotations)
 
     @property
     def _bias(self) -> Floats:
