@@ -207,3 +207,15 @@ def test_a_masked_label_is_refused_by_score(wrap):
     X, y = blobs(2, 2, 40)
     with pytest.raises(ValueError, match="missing"):
         wrap(bf.GaussianNB()).fit(X, y).score(X, np.ma.array(y, mask=np.arange(80) == 3))
+
+
+class Hedged(bf.GaussianNB):
+    def predict_proba(self, X):
+        return 0.25 + super().predict_proba(X) / 2
+
+
+@pytest.mark.parametrize("model", [Hedged(), make_pipeline(Hedged())])
+def test_a_subclass_that_overrides_only_predict_proba_is_heard(model):
+    rows, labels = np.array([[0.0], [1.0], [8.0], [9.0]]), [0, 0, 1, 1]
+    rule = bf.MinimumRiskClassifier(model, [[0, 1], [1, 0]]).fit(rows, labels)
+    close(rule.predict_proba(rows)[:, 1], [0.25, 0.25, 0.75, 0.75])

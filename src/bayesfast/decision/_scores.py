@@ -69,9 +69,20 @@ def has_probabilities(estimator: Any) -> bool:
     return hasattr(estimator, "predict_proba") or hasattr(estimator, "predict_log_proba")
 
 
-def _foreign_scores(estimator: Any, X: Data) -> Floats:
+def _is_ours(estimator: Any, method: str) -> bool:
+    return getattr(type(estimator), method, print).__module__.startswith("bayesfast.")
+
+
+def _has_faithful_logs(estimator: Any) -> bool:
+    """Our `predict_log_proba` knows nothing of a subclass's own `predict_proba`."""
+    model = final_model(estimator)
+    is_bypassed = _is_ours(model, "predict_log_proba") and not _is_ours(model, "predict_proba")
+    return hasattr(estimator, "predict_log_proba") and not is_bypassed
+
+
+def _foreign_scores(estimator: Any, X: Data, has_logs: bool) -> Floats:
     with np.errstate(divide="ignore"):
-        if hasattr(estimator, "predict_log_proba"):
+        if has_logs:
             return estimator.predict_log_proba(X)
         if hasattr(estimator, "predict_proba"):
             return np.log(as_floats(estimator.predict_proba(X)))
@@ -82,13 +93,11 @@ def _foreign_scores(estimator: Any, X: Data) -> Floats:
 def source_of(estimator: Any) -> Callable[[], Predictor]:
     """A function that gives the fitted estimator's current predictor. Ours score inside their own kernels."""
     estimator = unfrozen(estimator)
-    overridden = not all(
-        getattr(type(estimator), name, print).__module__.startswith("bayesfast.")
-        for name in ("predict_proba", "predict_log_proba")
-    )
+    overridden = not (_is_ours(estimator, "predict_proba") and _is_ours(estimator, "predict_log_proba"))
     if isinstance(estimator, Estimator) and not overridden and has_probabilities(estimator):
         return estimator._predictor
-    predictor = computed(lambda X: _foreign_scores(estimator, X), np.asarray(estimator.classes_))
+    has_logs = _has_faithful_logs(estimator)
+    predictor = computed(lambda X: _foreign_scores(estimator, X, has_logs), np.asarray(estimator.classes_))
     return lambda: predictor
 
 
