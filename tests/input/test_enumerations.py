@@ -36,3 +36,9 @@ def test_members_are_saved_as_labels_cells_and_keys(kind, tmp_path):
 def test_members_may_be_an_alphabet():
     model = bf.MarkovClassifier(alphabet=list(Verdict)).fit([["ok", "ok"], ["fraud", "fraud"]], [0, 1])
     assert list(model.alphabet_) == ["fraud", "ok"]
+
+
+def test_members_may_be_assigned_as_classes():
+    model = bf.GaussianNB().fit(X, [0, 0, 1, 1])
+    model.classes_ = list(Verdict)
+    assert model.predict(X).tolist() == ["fraud", "fraud", "ok", "ok"]

@@ -14,6 +14,7 @@ from bayesfast._input.cells import as_array
 from bayesfast._input.constraints import Constraint
 from bayesfast._input.labelled import Axis, in_order, labels_of
 from bayesfast._input.priors import read_priors
+from bayesfast._input.scalars import plain_value
 from bayesfast._parameters.priors import Priors
 from bayesfast._typing import Array, Floats
 
@@ -67,6 +68,12 @@ def as_numbers(value: Any) -> Any:
     """A float64 copy of an assigned value, safe from later edits by its owner."""
     numbers = np.array(as_array(value), np.float64)
     return numbers if numbers.ndim else float(numbers)
+
+
+def as_labels(value: Any) -> Array:
+    if isinstance(value, list | tuple):
+        value = [plain_value(label) if isinstance(label, str) else label for label in value]
+    return np.array(value)
 
 
 def as_list_of_numbers(value: Any) -> list[Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from bayesfast._core.attributes import Hyperparameter, SchemaAttribute, schema_of
+from bayesfast._core.attributes import Hyperparameter, SchemaAttribute, as_labels, schema_of
 from bayesfast._core.locks import writing
 from bayesfast._core.read_only import read_only
 from bayesfast._core.state import Draft, FittedState, P, S
@@ -29,7 +29,7 @@ _LINKS = ("_on_swap", "_linked_estimator")
 class Estimator(ClassifierMixin, BaseEstimator, ABC, Generic[S, P]):  # type: ignore[misc]
     """S is the type of the statistics, and P that of the parameters."""
 
-    classes_ = SchemaAttribute[Array]("classes", np.array)
+    classes_ = SchemaAttribute[Array]("classes", as_labels)
     n_features_in_ = SchemaAttribute[int]("n_features", operator.index)
     feature_names_in_ = SchemaAttribute[Array]("feature_names", lambda names: np.array(names, object))
 
