@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayesfast as bf
-from bayesfast._input import numeric_frames, tables
+from bayesfast._input import numeric, numeric_frames
 from bayesfast.diagnostics import gaussian_report
 from tests.input.containers import INTEGERS, ArrowStream, arrow_backed, categorical, dictionaries, frames_of, sparse
 from tests.support import ALL, agree, close, counts
@@ -89,7 +89,7 @@ def assert_read_alike_by_every_route(frame):
         numbers = pd.DataFrame({name: [float(value) for value in frame[name]] for name in names})
         close(quick[0][1], models[0].predict_proba(numbers), 2e-5)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "_QUICK_FRAME", 0)
+        patch.setattr(numeric, "_QUICK_FRAME", 0)
         assert outcomes() == quick
         patch.setattr(numeric_frames, "_SMALL_FRAME", 0)
         assert outcomes() == quick
