@@ -305,6 +305,31 @@ cdef inline double sparse_dot(RowFeatures features, const double* weights) noexc
     return (totals[0] + totals[1]) + (totals[2] + totals[3])
 
 
+cdef inline Py_ssize_t add_csc_entries(
+    const CsrReader* reader, const uint32_t* beginning, Py_ssize_t column, WeightTable table, Py_ssize_t outputs, double* sums,
+    Py_ssize_t stride,
+) noexcept nogil:
+    """Add the reader's entries, which continue `column` until `beginning` names another. Return the last one's column."""
+    cdef const double* weights
+    cdef double* totals
+    cdef Py_ssize_t i, k
+    for i in range(reader.stop - reader.start):
+        column = max(column, <Py_ssize_t>beginning[i])
+        weights = subtable(table, column, 0).a
+        totals = sums + reader.columns[i] * stride
+        prefetch(sums + reader.columns[i + LOOKAHEAD] * stride)
+        if outputs == 1:
+            totals[0] += reader.values[i] * weights[0]
+        elif outputs < LANES:
+            for k in range(outputs):
+                totals[k] += reader.values[i] * weights[k]
+        else:
+            prefetch(sums + reader.columns[i + LOOKAHEAD] * stride + outputs - 1)
+            for k from 0 <= k < outputs by LANES:
+                v_store(totals + k, v_fma(v_set(reader.values[i]), v_load(weights + k), v_load(totals + k)))
+    return column
+
+
 cdef bint add_csc_product(
     const Rows* columns, WeightTable table, Py_ssize_t outputs, double* sums, Py_ssize_t stride
 ) noexcept nogil:
@@ -315,12 +340,10 @@ cdef bint add_csc_product(
     """
     cdef CsrReader reader
     cdef uint32_t beginning[READER_ENTRIES]
-    cdef Py_ssize_t start, i, k
+    cdef Py_ssize_t start
     cdef Py_ssize_t first = 0
     cdef Py_ssize_t marked = 0
     cdef Py_ssize_t column = 0
-    cdef const double* weights
-    cdef double* totals
     if not has_valid_indptr(columns):
         return False
     open_reader(columns, NAN, False, <double*>&reader)
@@ -332,18 +355,8 @@ cdef bint add_csc_product(
             beginning[first - start] = marked
             marked += 1
             first = index_at(columns.indptr, marked)
-        for i in range(reader.stop - start):
-            column = max(column, <Py_ssize_t>beginning[i])
-            weights = subtable(table, column, 0).a
-            totals = sums + reader.columns[i] * stride
-            prefetch(sums + reader.columns[i + LOOKAHEAD] * stride)
-            if outputs == 1:
-                totals[0] += reader.values[i] * weights[0]
-            elif outputs < LANES:
-                for k in range(outputs):
-                    totals[k] += reader.values[i] * weights[k]
-            else:
-                prefetch(sums + reader.columns[i + LOOKAHEAD] * stride + outputs - 1)
-                for k from 0 <= k < outputs by LANES:
-                    v_store(totals + k, v_fma(v_set(reader.values[i]), v_load(weights + k), v_load(totals + k)))
+        if outputs == 1:  # as a constant, it leaves a loop without branches
+            column = add_csc_entries(&reader, beginning, column, table, 1, sums, stride)
+        else:
+            column = add_csc_entries(&reader, beginning, column, table, outputs, sums, stride)
     return True

@@ -41,10 +41,12 @@ cdef struct StrandSums:  # the running log-likelihoods of one strand; arrays are
 cdef int score_symbols(Scan* scan, void* state, const int32_t* codes, Py_ssize_t count) except -1 nogil:
     """Walk the trie, and list the table rows that sum to each known symbol's log-probability."""
     cdef const StrandSums* sums = <StrandSums*>state
+    cdef TrieView trie = sums.trie[0]  # local copies can stay in registers
+    cdef bint interpolated = sums.interpolated
     cdef Py_ssize_t i
     for i in range(count):
         if note_symbol(scan, codes[i]):
-            scan.count += walk(sums.trie, &scan.context, codes[i], sums.interpolated, scan.table_rows + scan.count)
+            scan.count += walk(&trie, &scan.context, codes[i], interpolated, scan.table_rows + scan.count)
             if scan.count > PIECE:
                 add_listed_rows(scan, state)
     return 0

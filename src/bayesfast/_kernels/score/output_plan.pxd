@@ -1,4 +1,4 @@
-"""The fields of an OutputPlan."""
+"""The fields of an OutputPlan, and where its output goes."""
 
 cimport numpy as cnp
 
@@ -23,6 +23,11 @@ cdef struct PlanView:  # an OutputPlan, as the finishing step reads it without t
     const RowCost* row_costs
     const char* labels
     Py_ssize_t label_size
+
+cdef struct Destination:  # where a tile's output goes
+    char* data
+    bint single_precision
+    Py_ssize_t rows_left  # in the output, counting this tile's
 
 
 cdef class OutputPlan:

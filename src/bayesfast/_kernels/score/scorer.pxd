@@ -3,8 +3,7 @@
 cimport numpy as cnp
 
 from bayesfast._kernels.input.batches cimport Rows, Status
-from bayesfast._kernels.score.finishing cimport Destination
-from bayesfast._kernels.score.output_plan cimport OutputPlan, PlanView
+from bayesfast._kernels.score.output_plan cimport Destination, OutputPlan, PlanView
 
 
 cdef enum:

@@ -5,8 +5,8 @@ from cpython.mem cimport PyMem_RawFree
 from libc.string cimport memset
 
 from bayesfast._kernels.input.batches cimport BAD_ROW, CSR, MALFORMED, OK, Batch, Rows, Status, raise_for, view_csr, view_matrix
-from bayesfast._kernels.score.finishing cimport Destination, finish_tile, finishing_size
-from bayesfast._kernels.score.output_plan cimport LEAST_RISK, LIKELIEST, LOG_ODDS, OutputPlan, PlanView
+from bayesfast._kernels.score.finishing cimport finish_tile, finishing_size
+from bayesfast._kernels.score.output_plan cimport LEAST_RISK, LIKELIEST, LOG_ODDS, Destination, OutputPlan, PlanView
 from bayesfast._kernels.simd.microkernels cimport ROW_VECTORS
 from bayesfast._kernels.simd.tiles cimport CHUNK, LINE, TILE, Prefetcher, allocate, line_aligned, round_up, rows_to_tile
 from bayesfast._kernels.simd.vector cimport LANES, prefetch, vec
@@ -82,7 +82,10 @@ cdef class Scorer:
                 bad_row[0] = row
                 return status
             destination.rows_left = rows.stop - row
-            bad_row_in_tile = finish_tile(plan, <vec*>scores, bias, self.must_be_finite, row, count, &destination, finishing)
+            if count == TILE:  # as a constant, it unrolls every loop
+                bad_row_in_tile = finish_tile(plan, <vec*>scores, bias, self.must_be_finite, row, TILE, &destination, finishing)
+            else:
+                bad_row_in_tile = finish_tile(plan, <vec*>scores, bias, self.must_be_finite, row, count, &destination, finishing)
             if bad_row_in_tile >= 0:
                 bad_row[0] = row + bad_row_in_tile
                 return BAD_ROW
