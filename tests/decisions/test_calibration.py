@@ -181,6 +181,22 @@ def test_one_extreme_score_barely_moves_the_others(method, classes, rows, outlie
 
 @METHODS
 @pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("factor", [5e-324, 2e-311, 1e-307, 1e-299, 1e-290, 2e284, 1e299])
+@pytest.mark.parametrize("scaled_rows", [slice(None), slice(1, None), slice(40)], ids=["all", "all but one", "most"])
+@pytest.mark.filterwarnings("error")
+def test_scores_near_the_limits_of_a_float_are_calibrated(method, classes, factor, scaled_rows):
+    scores, y, _ = overconfident(classes, 60)
+    extreme = scores / np.abs(scores).max()
+    extreme[scaled_rows] *= factor
+    model = calibrated(extreme, y, method)
+    close(model.predict_proba(np.vstack([extreme, 0.9 * extreme, scores])).sum(axis=1), 1)
+    assert log_loss(y, model.predict_proba(extreme)) < np.log(classes) + 1e-3
+    if scaled_rows == slice(None) and factor > 1e-300:
+        agree(model.predict_proba(extreme), calibrated(scores, y, method).predict_proba(scores), 1e-5)
+
+
+@METHODS
+@pytest.mark.parametrize("classes", [2, 3])
 @settings(max_examples=25)
 @given(data=st.data())
 def test_a_probability_never_falls_as_its_score_rises(method, classes, data):

@@ -15,7 +15,7 @@ from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Floats
 from bayesfast.decision._calibration_maps import IsotonicMap, SoftmaxMap
 from bayesfast.decision._compression import fit_softmax_map
-from bayesfast.decision._scores import HUGE, chosen_priors_of, finite_limit, margins, priors_of
+from bayesfast.decision._scores import HUGE, TINY, chosen_priors_of, finite_limit, margins, priors_of
 from bayesfast.decision._training import Scored, Training
 from bayesfast.decision._wrapper import FOLDS, Wrapper, WrapperParameters
 
@@ -29,7 +29,11 @@ def _fit_isotonic_map(scored: Scored) -> IsotonicMap:
     curves = []
     for k in [1] if n_classes == 2 else range(n_classes):
         limit = finite_limit(by_class[:, k])
-        knots, groups = np.unique(np.clip(by_class[:, k], -limit, limit), return_inverse=True)
+        finite = np.clip(by_class[:, k], -limit, limit)
+        # Interpolation divides by the distance between knots, so they are kept about TINY apart at least.
+        is_small = np.abs(finite) < TINY / np.finfo(np.float64).eps
+        finite[is_small] = np.round(finite[is_small] / TINY) * TINY
+        knots, groups = np.unique(finite, return_inverse=True)
         weights = np.bincount(groups, scored.weights)
         frequencies = np.bincount(groups, scored.weights * (scored.codes == k)) / weights
         levels = isotonic_regression(frequencies, weights=weights).x

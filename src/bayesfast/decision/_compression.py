@@ -12,7 +12,7 @@ import numpy as np
 from bayesfast._scoring.predictor import rescaling
 from bayesfast._typing import Floats
 from bayesfast.decision._calibration_maps import SoftmaxMap, shifted
-from bayesfast.decision._scores import HUGE, finite_limit, margins, run_on
+from bayesfast.decision._scores import HUGE, TINY, finite_limit, margins, run_on
 from bayesfast.decision._softmax_regression import Regression, fit_softmax
 from bayesfast.decision._training import Scored
 
@@ -22,6 +22,8 @@ _CLEAR_SHARE = 0.002
 _EXTREME = 20  # times the upper quartile of the gaps. With such a gap, any gain is enough.
 _FENCE = 3  # compressed gaps are floored at this many times their 90th percentile
 _N_SCALES = 7
+# Below this share of its scale, asinh changes no gap. Such a scale is not tried, since slope × scale could overflow.
+_LINEAR_RANGE = 1e-8
 _SEARCH_ROWS = (400, 3000)  # the least and the most
 _SEARCH_CELLS = 20_000
 _LEAST_ROWS_PER_CLASS = 12
@@ -76,12 +78,12 @@ class _Quantiles:
 
     @classmethod
     def of_gaps(cls, scored: Scored, centre: float = 0.0) -> "_Quantiles":
-        """Of the sizes of the gaps that are neither 0 nor infinite, or of a single 1 if there is none."""
+        """Of the sizes of the gaps that are neither ties nor infinite, or of a single 1 if there is none."""
         sizes = -_Compression(centre).gaps(scored.scores)
-        counts = (sizes > 0) & (sizes < HUGE)
-        if not counts.any():
+        is_used = (sizes >= TINY) & (sizes < HUGE)
+        if not is_used.any():
             return cls(np.ones(1), np.ones(1))
-        return cls(sizes[counts], np.broadcast_to(scored.weights[:, None], sizes.shape)[counts])
+        return cls(sizes[is_used], np.broadcast_to(scored.weights[:, None], sizes.shape)[is_used])
 
     def at(self, share: float) -> float:
         return float(self.values[np.searchsorted(self._below, share * self._below[-1] * (1 - 1e-9))])
@@ -149,7 +151,7 @@ def _search(objective: _Objective, centre: float, limit: float) -> _Candidate:
     sizes = _Quantiles.of_gaps(scored, centre)
 
     def at_scale(log_scale: float) -> _Candidate:
-        scale = float(np.exp(log_scale))
+        scale = float(np.exp(np.clip(log_scale, np.log(TINY), np.log(HUGE))))
         with np.errstate(over="ignore"):
             fence = float(scale * np.sinh(_FENCE * np.arcsinh(sizes.at(0.9) / scale)))
         return objective.fit(_Compression(centre, scale, min(fence, limit)))
@@ -169,7 +171,12 @@ def _search(objective: _Objective, centre: float, limit: float) -> _Candidate:
     else:
         scales = [np.inf, best.compression.scale]
         floors = [sizes.at(share) for share in (0.99, 0.75, 0.5, 0.3, 0.15, 0.05)]
-    floored = [objective.fit(_Compression(centre, scale, min(floor, limit))) for scale in scales for floor in floors]
+    floored = [
+        objective.fit(_Compression(centre, scale, min(floor, limit)))
+        for scale in scales
+        for floor in floors
+        if scale == np.inf or floor > _LINEAR_RANGE * scale
+    ]
     return _best_of([best, *floored])
 
 

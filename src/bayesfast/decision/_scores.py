@@ -17,6 +17,8 @@ from bayesfast.decision._labelled import as_floats
 
 # Stands for infinite log-odds wherever arithmetic on them must stay finite.
 HUGE = 1e300
+# Calibration takes scores closer than this for ties, since the slope that would part them overflows.
+TINY = float(np.finfo(np.float64).smallest_normal)
 _BEYOND_FINITE = 1.25
 
 

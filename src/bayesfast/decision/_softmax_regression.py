@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesfast._typing import Floats
-from bayesfast.decision._scores import run_on
+from bayesfast.decision._scores import TINY, run_on
 
 _MAX_NEWTON_STEPS = 100
+_STEEPEST_SLOPE = 1e307
 _RIDGE = 1e-13  # on a Hessian of unit diagonal, so that a flat direction has a solution
 
 
@@ -50,7 +51,7 @@ def fit_softmax(
     point = np.append(0, np.log(base_rates / base_rates[-1]))
     loss = -float(mean_targets @ np.log(base_rates))
     # The loss is convex, so if it does not fall from a slope of 0, no positive slope does better.
-    if target_feature - shares @ features @ base_rates < 1e-14:
+    if unit < TINY or target_feature - shares @ features @ base_rates < 1e-14:
         return Regression(loss, 0.0, point[1:])
     log_proba = np.broadcast_to(np.log(base_rates), gaps.shape)
     if start is not None and start.slope * unit < 1e6:  # beyond that, some row's logit would stall the steps
@@ -80,7 +81,7 @@ def fit_softmax(
         loss, log_proba = trial
         if gain < tolerance:
             break
-    slope = max(float(point[0] / unit), 0.0)
+    slope = min(max(float(point[0]) / unit, 0.0), _STEEPEST_SLOPE)
     return Regression(loss, slope, point[1:] - slope * centre)
 
 
