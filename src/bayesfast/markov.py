@@ -15,6 +15,7 @@ from bayesfast._core.attributes import (
 from bayesfast._core.classifier import BayesClassifier
 from bayesfast._core.state import FittedState, Schema, Summary
 from bayesfast._errors import TooLittleData
+from bayesfast._input.alignment import Axis, in_order, named_classes
 from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.constraints import (
     ARRAY,
@@ -26,7 +27,6 @@ from bayesfast._input.constraints import (
     integer_from,
     one_of,
 )
-from bayesfast._input.labelled import Axis, in_order, named_classes
 from bayesfast._input.priors import log_of
 from bayesfast._input.sequences import SequenceReader, SequenceRows, Sequences
 from bayesfast._kernels.strings.trie import Trie

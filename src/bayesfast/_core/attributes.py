@@ -10,9 +10,9 @@ import numpy as np
 from bayesfast._core.locks import writing
 from bayesfast._core.read_only import read_only
 from bayesfast._core.state import Draft, FittedState, Schema
+from bayesfast._input.alignment import Axis, in_order, labels_of
 from bayesfast._input.cells import as_array
 from bayesfast._input.constraints import Constraint
-from bayesfast._input.labelled import Axis, in_order, labels_of
 from bayesfast._input.priors import read_priors
 from bayesfast._input.scalars import plain_value
 from bayesfast._parameters.priors import Priors

@@ -13,7 +13,7 @@ from bayesfast._core.explanation import Explanation, compared_classes
 from bayesfast._core.learner import Learner, P, S, require_equal, require_same_classes, summary_of
 from bayesfast._core.locks import writing
 from bayesfast._core.state import FittedState, PriorChange, Schema, Summary
-from bayesfast._input.labelled import named_classes
+from bayesfast._input.alignment import named_classes
 from bayesfast._input.labels import read_labels
 from bayesfast._input.numeric import NumericReader
 from bayesfast._input.priors import normalised, read_priors

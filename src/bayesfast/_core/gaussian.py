@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesfast._core.classifier import BayesClassifier
 from bayesfast._core.learner import S
-from bayesfast._input.labelled import Axis, column_labels_of, in_order, named_classes
+from bayesfast._input.alignment import Axis, column_labels_of, in_order, named_classes
 from bayesfast._parameters.base import NormalParameters
 from bayesfast._parameters.priors import Priors
 from bayesfast._typing import Data, Floats, Positions

@@ -14,7 +14,7 @@ from sklearn.base import clone
 from bayesfast._core.priors import choose_priors
 from bayesfast._core.state import Derivation, FittedState, Schema, Summary
 from bayesfast._errors import TooLittleData
-from bayesfast._input.labelled import as_builtin
+from bayesfast._input.alignment import as_builtin
 from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length, show_labels, union_of
 from bayesfast._kernels.input.labels import recode
 from bayesfast._parameters.base import Parameters

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesfast._input.labelled import Axis, in_order
+from bayesfast._input.alignment import Axis, in_order
 from bayesfast._input.labels import show_labels
 from bayesfast._typing import Array, Data, Floats
 

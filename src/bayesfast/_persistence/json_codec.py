@@ -15,8 +15,8 @@ import sklearn.model_selection
 from sklearn.frozen import FrozenEstimator
 
 from bayesfast._errors import SingularCovariance, TooLittleData
+from bayesfast._input.alignment import as_builtin
 from bayesfast._input.cells import as_array
-from bayesfast._input.labelled import as_builtin
 from bayesfast._input.libraries import column_library
 from bayesfast._input.scalars import plain_value
 from bayesfast._kernels.strings.trie import Trie, from_edges

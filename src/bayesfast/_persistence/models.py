@@ -19,7 +19,7 @@ from bayesfast._persistence.validation import Sizes, validate
 from bayesfast._records import Record
 from bayesfast._sklearn_compat import ATTRIBUTES_IN_VARS, without_warnings
 from bayesfast._statistics.batch import Statistics
-from bayesfast.decision._labelled import plain_loss
+from bayesfast.decision._labelled_costs import plain_loss
 from bayesfast.decision._scores import unfrozen
 
 MODEL_TYPES = {

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayesfast._input.labels import positions_in, require_same_length
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Codes, Data, Floats
-from bayesfast.decision._labelled import require_aligned_costs
+from bayesfast.decision._labelled_costs import require_aligned_costs
 from bayesfast.decision._loss import Loss
 from bayesfast.decision._minimum_risk import LossRule
 from bayesfast.decision._rows import in_memory

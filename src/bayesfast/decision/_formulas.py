@@ -9,7 +9,7 @@ from bayesfast._input.labels import show_labels
 from bayesfast._input.libraries import frame_library
 from bayesfast._input.priors import log_of
 from bayesfast._typing import Data, Floats
-from bayesfast.decision._labelled import (
+from bayesfast.decision._labelled_costs import (
     LossFrame,
     as_floats,
     named_actions,

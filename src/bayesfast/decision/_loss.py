@@ -11,7 +11,7 @@ from bayesfast._input.labels import as_column, positions_in, show_labels
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Codes, Data, Floats
-from bayesfast.decision._labelled import LossFrame, as_floats, plain_loss
+from bayesfast.decision._labelled_costs import LossFrame, as_floats, plain_loss
 
 _FORMS = "Write it as {action: {true class: cost}}, or as an array indexed [action, true class]."
 

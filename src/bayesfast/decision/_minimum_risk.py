@@ -16,7 +16,13 @@ from bayesfast._typing import Array, Codes, Data, Floats
 from bayesfast.decision._auto_calibration import N_FOLDS, calibration_if_needed
 from bayesfast.decision._calibration import counted, fit_sigmoid
 from bayesfast.decision._calibration_maps import SoftmaxMap
-from bayesfast.decision._labelled import LossFrame, named_actions, named_classes, plain_loss, require_aligned_costs
+from bayesfast.decision._labelled_costs import (
+    LossFrame,
+    named_actions,
+    named_classes,
+    plain_loss,
+    require_aligned_costs,
+)
 from bayesfast.decision._loss import Loss
 from bayesfast.decision._training import Training
 from bayesfast.decision._wrapper import Wrapper, WrapperParameters, codes_among

@@ -13,7 +13,7 @@ from bayesfast._input.numeric import NumericReader, NumericRows
 from bayesfast._kernels.score import precomputed
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Array, Data, Floats
-from bayesfast.decision._labelled import as_floats
+from bayesfast.decision._labelled_costs import as_floats
 
 # Stands for infinite log-odds wherever arithmetic on them must stay finite.
 HUGE = 1e300

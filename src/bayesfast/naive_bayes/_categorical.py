@@ -13,6 +13,7 @@ from bayesfast._core.attributes import (
 )
 from bayesfast._core.classifier import NumericInput
 from bayesfast._core.state import Draft, FittedState, Summary
+from bayesfast._input.alignment import by_column
 from bayesfast._input.constraints import (
     ARRAY,
     MAPPING,
@@ -20,7 +21,6 @@ from bayesfast._input.constraints import (
     NONE,
     integer_from,
 )
-from bayesfast._input.labelled import by_column
 from bayesfast._input.numeric import NumericRows
 from bayesfast._parameters.counts import CategoricalParameters
 from bayesfast._parameters.priors import Priors

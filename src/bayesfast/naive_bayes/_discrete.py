@@ -14,6 +14,7 @@ from bayesfast._core.attributes import (
 from bayesfast._core.classifier import BayesClassifier
 from bayesfast._core.learner import P, S
 from bayesfast._core.state import Schema
+from bayesfast._input.alignment import by_column
 from bayesfast._input.constraints import (
     ARRAY,
     BOOLEAN,
@@ -22,7 +23,6 @@ from bayesfast._input.constraints import (
     NONE,
     PRIORS,
 )
-from bayesfast._input.labelled import by_column
 from bayesfast._sklearn_compat import warn
 from bayesfast._typing import Data, Floats
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bayesfast._input.alignment import as_builtin, column_labels_of, labelled_values, labels_of
 from bayesfast._input.cells import as_array
-from bayesfast._input.labelled import as_builtin, column_labels_of, labelled_values, labels_of
 from bayesfast._input.labels import show_labels
 from bayesfast._input.libraries import as_frame, columns_of, frame_library, is_pandas_series, names_of
 from bayesfast._records import Record
