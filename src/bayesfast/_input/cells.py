@@ -4,6 +4,7 @@ The libraries' own conversions promise neither: they drop masks, fill in the nul
 integers into floats as soon as one is missing.
 """
 
+import importlib
 import sys
 from typing import Any, NamedTuple, TypeAlias
 
@@ -90,6 +91,20 @@ def cells_of(column: Data) -> Cells:
     if library == "polars":
         return _polars_cells(column)
     return _arrow_cells(column) if library == "arrow" else PlainCells(np.asarray(column))
+
+
+def on_local_clock(column: Data) -> Data:
+    """A column whose dtype has a time zone as the times that the clocks there show. Any other column as it is."""
+    library = column_library(column)
+    if library == "polars":
+        return column.dt.replace_time_zone(None) if getattr(column.dtype, "time_zone", None) else column
+    if library == "pandas":
+        dtype = column.dtype
+        if getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None) is not None:
+            return sys.modules["pandas"].Series(column).dt.tz_localize(None)
+    if library == "arrow" and getattr(getattr(column, "type", None), "tz", None) is not None:
+        return importlib.import_module("pyarrow.compute").local_timestamp(column)
+    return column
 
 
 def as_array(values: Data) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesfast._input.cells import CodedCells, PlainCells, cells_of, objects
+from bayesfast._input.cells import CodedCells, PlainCells, cells_of, objects, on_local_clock
 from bayesfast._input.scalars import Kind, kind_of, plain_value
 from bayesfast._kernels.input.batches import is_readable
 from bayesfast._kernels.input.labels import first_rows
@@ -21,15 +21,18 @@ class Column:
 
     def __init__(self, name: Any, data: Any, first_row: int = 0) -> None:
         self.name, self.first_row = name, first_row
-        self._cells = cells_of(data)
-        self.is_categorical_dtype = isinstance(self._cells, CodedCells) and self._cells.is_categorical
-        if self._cells.values.dtype.kind in "mMcV" or self._cells.values.ndim != 1:
-            raise self.refusal(0, f"a value of type {self._cells.values.dtype}")
+        self.cells = cells_of(on_local_clock(data))
+        self.is_categorical_dtype = isinstance(self.cells, CodedCells) and self.cells.is_categorical
+        if self.cells.values.dtype.kind in "mcV" or self.cells.values.ndim != 1:
+            raise self._type_refusal()
+
+    def _type_refusal(self) -> ValueError:
+        return self.refusal(0, f"a value of type {self.cells.values.dtype}")
 
     @cached_property
     def data(self) -> Array:
         """The cells as one array, with NaN or None where they are missing."""
-        return self._cells.array()
+        return self.cells.array()
 
     def refusal(
         self, row: int, what: str, remedy: str = "Turn the column into numbers or strings, or drop it."
@@ -44,14 +47,16 @@ class Column:
     @property
     def is_numeric_array(self) -> bool:
         """Whether `data` holds plain numbers: no categories, and no integers that a NaN among them would round."""
-        cells = self._cells
+        cells = self.cells
         return isinstance(cells, PlainCells) and cells.values.dtype.kind in "biuf" and self.data.dtype != object
 
     @cached_property
     def distinct(self) -> tuple[Codes, list[Any]]:
         """A code for each row, and each code's `plain_value`. Code -1 is missing, and some values may have no row."""
+        if self.cells.values.dtype.kind == "M":  # only `dates` reads these
+            raise self._type_refusal()
         try:
-            coded = self._cells.coded()
+            coded = self.cells.coded()
         except TypeError:  # a list, a masked cell or another value that cannot be hashed
             cells = objects([plain_value(value) for value in self.data])
             for row, value in enumerate(cells):
@@ -68,13 +73,13 @@ class Column:
         """Of the `distinct` values. One that no row has counts as missing."""
         codes, values = self.distinct
         kinds = [kind_of(value) for value in values]
-        if isinstance(self._cells, CodedCells):
+        if isinstance(self.cells, CodedCells):
             used = first_rows(codes, None, len(values)) >= 0
             kinds = [kind if is_used else "missing" for kind, is_used in zip(kinds, used.tolist(), strict=True)]
         if "other" in kinds:
             raise self.refuse_value(
                 kinds.index("other"),
-                "Dates and nested values have no distribution",
+                "That is neither a number nor a string",
                 "Turn the column into numbers or strings, or drop it.",
             )
         return kinds
@@ -93,7 +98,7 @@ class Column:
         """A readable array, with NaN where a cell is missing."""
         if self.is_numeric_array:
             return self.data if is_readable(self.data) else self.data.astype(np.float64)
-        if isinstance(self._cells, PlainCells) and set(map(type, self.data)) <= _PLAIN_NUMBERS:
+        if isinstance(self.cells, PlainCells) and set(map(type, self.data)) <= _PLAIN_NUMBERS:
             with suppress(OverflowError):  # worded below
                 return self.data.astype(np.float64)
         if "string" in self.kinds:
