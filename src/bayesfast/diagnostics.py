@@ -268,15 +268,15 @@ def gaussian_report(X: Data, y: Data) -> GaussianReport:
     table = NumericReader("gaussian_report").read(X)
     classes, codes = read_labels(y)
     require_same_length(X=table.n_rows, y=len(codes))
-    sample = LabelledBatch(table, codes, None, len(classes))
+    batch = LabelledBatch(table, codes, None, len(classes))
     names = table.column_names
-    scatter = Scatter.of(sample, pooled=False)
+    scatter = Scatter.of(batch, pooled=False)
     means = scatter.moments.mean
     pooled = whitening_of(scatter.pooled_root(), np.abs(means).max(axis=0), scatter.precision)
     findings = {}
     gaps = np.zeros(len(classes))
     correlations = np.zeros(len(classes))
-    for k, (label, rows) in enumerate(zip(classes.tolist(), sample.rows_by_class(), strict=True)):
+    for k, (label, rows) in enumerate(zip(classes.tolist(), batch.rows_by_class(), strict=True)):
         centred = table.dense_rows(rows[:: len(rows) // _MAX_ROWS + 1]) - means[k]
         findings[label] = _findings(
             centred, len(rows), whitening_of(scatter.roots[k], np.abs(means[k]), scatter.precision).matrix, names

@@ -15,35 +15,35 @@ _COUNT_NAMES = ("count", "counts", "proportion", "len", "count_all")
 
 
 class Axis(NamedTuple):
-    """What a parameter has one value for."""
+    """One dimension of a parameter, such as the classes or the columns."""
 
     meaning: str  # in the plural, such as "classes"
     labels: Sequence[Any] | None  # None for columns that have no names
 
 
-class Labels(NamedTuple):
+class GivenLabels(NamedTuple):
     """The labels that came with some values."""
 
     labels: list[Any]
     are_default: bool = False  # pandas numbered the values itself, so they may be mere positions
 
 
-def _index_labels(index: Any) -> Labels:
+def _index_labels(index: Any) -> GivenLabels:
     if type(index).__name__ == "RangeIndex" and index.start == 0 and index.step == 1:
-        return Labels(index.tolist(), are_default=True)
-    return Labels(as_array(index.get_level_values(0) if index.nlevels == 1 else index).tolist())
+        return GivenLabels(index.tolist(), are_default=True)
+    return GivenLabels(as_array(index.get_level_values(0) if index.nlevels == 1 else index).tolist())
 
 
-def labelled_values(values: Data) -> tuple[Labels, list[Any]] | None:
+def labelled_values(values: Data) -> tuple[GivenLabels, list[Any]] | None:
     """The labels and the values of a mapping, a pandas Series or a frame from `value_counts`. Else None."""
     if isinstance(values, Mapping):
-        return Labels(list(values)), list(values.values())
+        return GivenLabels(list(values)), list(values.values())
     if is_pandas_series(values):
         return _index_labels(values.index), as_array(values).tolist()
     frame = as_frame(values)
     if frame_library(frame) and len(names := names_of(frame)) == 2 and names[1] in _COUNT_NAMES:
         labels, counts = (as_array(column).tolist() for column in columns_of(frame))
-        return Labels(labels), counts
+        return GivenLabels(labels), counts
     return None
 
 
@@ -77,7 +77,10 @@ def named_classes(classes: Data, priors: Data, by_class: Data = None) -> Array:
 
 
 def as_builtin(values: Data) -> Data:
-    """Labelled values as a dict, which means the same to `in_order` and needs no library. Others as they are."""
+    """Turn labelled values into a dict, which means the same to `in_order` and needs no library.
+
+    Values without labels are returned as they are.
+    """
     labelled = labelled_values(values)
     if labelled is None or labelled[0].are_default:
         return values
@@ -91,8 +94,8 @@ def _require_distinct(labels: list[Any], name: str) -> None:
         raise ValueError(f"A label occurs twice in {name}: {show_labels(labels)}. Give one value for each.")
 
 
-def _positions(given: Labels, axis: Axis, name: str, may_be_extra: Sequence[Any] = ()) -> list[int]:
-    """Where each of the axis's labels stands among those given."""
+def _positions(given: GivenLabels, axis: Axis, name: str, may_be_extra: Sequence[Any] = ()) -> list[int]:
+    """The position of each of the axis's labels among those given."""
     own_order = list(range(len(given.labels)))
     if axis.labels is None:
         if given.labels != own_order and set(given.labels) == set(own_order):
@@ -119,7 +122,7 @@ def by_column(values: Data, name: str, names: Array | None) -> Data:
 
 
 def in_order(values: Data, name: str, *axes: Axis, ignore_zeros: bool = False) -> Data:
-    """`values` without labels, in the order of the axes. What has no labels is taken to be in that order.
+    """`values` without labels, in the order of the axes. Unlabelled values are taken to be in that order.
 
     A frame has the last two axes. With `ignore_zeros`, a label that the axis lacks may have the value 0, as an unused
     category does in `value_counts`.
@@ -136,7 +139,7 @@ def in_order(values: Data, name: str, *axes: Axis, ignore_zeros: bool = False) -
             column_labels = _index_labels(values.columns)
         else:
             rows = list(range(len(values)))
-            column_labels = Labels(names_of(values))
+            column_labels = GivenLabels(names_of(values))
         return as_array(values)[np.ix_(rows, _positions(column_labels, axes[-1], f"the columns of {name}"))]
     if (labelled := labelled_values(values)) is not None:
         given, items = labelled

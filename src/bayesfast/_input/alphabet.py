@@ -40,7 +40,7 @@ class Alphabet(Record, record="alphabet"):
 
     @classmethod
     def given(cls, alphabet: Any) -> Self:
-        """From the `alphabet` parameter."""
+        """The alphabet that the `alphabet` hyperparameter describes: a name, a size or the symbols."""
         if isinstance(alphabet, bytes):
             alphabet = alphabet.decode("latin-1")
         if isinstance(alphabet, str) and alphabet.lower() in _NAMED:
@@ -73,10 +73,14 @@ class Alphabet(Record, record="alphabet"):
 
     @functools.cached_property
     def coder(self) -> Coder:
-        return self._coder(np.arange(len(self)))
+        return self._coder_to(np.arange(len(self)))
 
-    def _coder(self, new_codes: Array) -> Coder:
-        """Integers are the symbols of an integer alphabet, and positions in any other."""
+    def _coder_to(self, new_codes: Array) -> Coder:
+        """A coder that gives symbol i the code `new_codes[i]`.
+
+        It maps characters, integers and existing codes. An integer in the input is a symbol if the alphabet consists
+        of integers, and otherwise a position in the alphabet.
+        """
         characters = {ord(symbol): code for symbol, code in self.index.items() if len(symbol) == 1}
         codes = np.arange(len(self))
         maps = [
@@ -87,7 +91,7 @@ class Alphabet(Record, record="alphabet"):
         return Coder(len(self), [(values, new_codes[np.asarray(old, np.intp)]) for values, old in maps])
 
     def complement_coder(self) -> Coder:
-        return self._coder(self.complements())
+        return self._coder_to(self.complements())
 
     def complements(self) -> Array:
         """The code of each base's partner."""
@@ -102,7 +106,7 @@ class Alphabet(Record, record="alphabet"):
         )
 
     def codes_of(self, other: Self) -> Codes:
-        """The code here of each of the other's symbols, or this alphabet's size."""
+        """This alphabet's code for each of the other's symbols. A symbol that it lacks gets `len(self)`."""
         index = self.index if self.is_text else {symbol: code for code, symbol in enumerate(self.symbols.tolist())}
         return np.array([index.get(symbol, len(self)) for symbol in other.symbols.tolist()], dtype=np.int32)
 

@@ -15,21 +15,28 @@ NUMBERS = INTEGERS | {"e": "f2", "f": "f4", "g": "f8"}
 _OFFSETS = {"u": "i4", "z": "i4", "+l": "i4", "U": "i8", "Z": "i8", "+L": "i8"}
 
 
-class Part(NamedTuple):
-    """Consecutive sequences. `batch(rows within the part, the first one's row number in X, tally)` points at them."""
+class SequenceChunk(NamedTuple):
+    """Consecutive sequences that lie in one array or Arrow chunk.
+
+    `batch(rows, first_row, symbol_counts)` gives kernels a view of some of them. `rows` counts within the chunk,
+    and `first_row` is the number in X of the first of those. Kernels add the known and unknown symbols that they read
+    to `symbol_counts`.
+    """
 
     n_rows: int
-    size: int
+    size: int  # about how many symbols they hold
     batch: Callable[[slice, int, Array], Batch]
-    holds: str  # "text", "bytes" or "integers"
+    content: str  # "text", "bytes" or "integers"
 
 
-def sliced(values: Array, starts: Array, stops: Array, meaning: str, size: int) -> Part:
-    def batch(rows: slice, first: int, tally: Array) -> Batch:
+def sequences_of_slices(values: Array, starts: Array, stops: Array, value_kind: str, size: int) -> SequenceChunk:
+    """Sequence i is `values[starts[i]:stops[i]]`."""
+
+    def batch(rows: slice, first_row: int, symbol_counts: Array) -> Batch:
         low, high = (np.require(ends[rows], np.int64, "A") for ends in (starts, stops))
-        return sequence_views.from_slices(values, low, high, meaning, first, tally)
+        return sequence_views.from_slices(values, low, high, value_kind, first_row, symbol_counts)
 
-    return Part(len(starts), size, batch, {"utf8": "text", "characters": "bytes"}.get(meaning, "integers"))
+    return SequenceChunk(len(starts), size, batch, {"utf8": "text", "characters": "bytes"}.get(value_kind, "integers"))
 
 
 def bits_of(chunk: Chunk, buffer: int) -> Array:
@@ -47,12 +54,13 @@ def null_mask(chunk: Chunk) -> Array | None:
     return nulls if nulls.any() else None
 
 
-def part_of(chunk: Chunk, *, decode: bool = True, nulls: Array | None = None) -> Part | None:
-    """None for a type that is no sequence. Without `decode`, strings are taken as bytes.
+def sequences_of_chunk(chunk: Chunk, *, decode: bool = True, nulls: Array | None = None) -> SequenceChunk | None:
+    """The chunk's strings or integer lists, or None for another type. Without `decode`, strings are taken as bytes.
 
     The entries that `nulls` marks come out empty: Arrow allows any bytes under a null.
     """
-    end, layout = chunk.offset + chunk.length, chunk.format
+    end = chunk.offset + chunk.length
+    layout = chunk.format
     if layout in ("vu", "vz"):
         views = chunk.buffer(1, "u1", 16 * end).reshape(-1, 16)[chunk.offset :]
         if nulls is not None:
@@ -60,12 +68,13 @@ def part_of(chunk: Chunk, *, decode: bool = True, nulls: Array | None = None) ->
             views.view("V16")[nulls.nonzero()[0], 0] = bytes(16)
         sizes = chunk.buffer(chunk.n_buffers - 1, "i8", chunk.n_buffers - 3)
         buffers = tuple(chunk.buffer(2 + i, "u1", size) for i, size in enumerate(sizes))
-        size = chunk.length * int((some := views[:: chunk.length // 64 + 1].view("i4")[:, 0]).sum()) // len(some)
-        return Part(
+        sampled_lengths = views[:: chunk.length // 64 + 1].view("i4")[:, 0]
+        size = chunk.length * int(sampled_lengths.sum()) // len(sampled_lengths)
+        return SequenceChunk(
             chunk.length,
             size,
-            lambda rows, first, tally: sequence_views.from_views(
-                views[rows], buffers, decode and layout == "vu", first, tally
+            lambda rows, first_row, symbol_counts: sequence_views.from_views(
+                views[rows], buffers, decode and layout == "vu", first_row, symbol_counts
             ),
             "text" if decode and layout == "vu" else "bytes",
         )
@@ -76,21 +85,20 @@ def part_of(chunk: Chunk, *, decode: bool = True, nulls: Array | None = None) ->
         (child,) = chunk.children
         if child.format not in INTEGERS or child.dictionary is not None or null_mask(child) is not None:
             return None
-        values, meaning = (
-            child.buffer(1, INTEGERS[child.format], child.offset + child.length)[child.offset :],
-            "integers",
-        )
+        values = child.buffer(1, INTEGERS[child.format], child.offset + child.length)[child.offset :]
+        value_kind = "integers"
     else:
-        values, meaning = chunk.buffer(2, "u1", int(offsets[-1])), "utf8" if decode and layout in "uU" else "characters"
+        values = chunk.buffer(2, "u1", int(offsets[-1]))
+        value_kind = "utf8" if decode and layout in "uU" else "characters"
     stops = offsets[1:] if nulls is None else np.where(nulls, offsets[:-1], offsets[1:])
-    return sliced(values, offsets[:-1], stops, meaning, int(offsets[-1] - offsets[0]))
+    return sequences_of_slices(values, offsets[:-1], stops, value_kind, int(offsets[-1] - offsets[0]))
 
 
-def arrow_parts(column: Data) -> list[Part] | None:
-    """A part for each chunk, or None if the column has nulls or is of another type."""
-    parts = []
+def arrow_sequences(column: Data) -> list[SequenceChunk] | None:
+    """The sequences of each chunk, or None if the column has nulls or is of another type."""
+    chunks = []
     for chunk in chunks_of(column):
-        if null_mask(chunk) is not None or (part := part_of(chunk)) is None:
+        if null_mask(chunk) is not None or (sequences := sequences_of_chunk(chunk)) is None:
             return None
-        parts.append(part)
-    return parts
+        chunks.append(sequences)
+    return chunks

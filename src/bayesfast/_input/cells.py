@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from bayesfast._input.arrow import NUMBERS, bits_of, null_mask, part_of
+from bayesfast._input.arrow import NUMBERS, bits_of, null_mask, sequences_of_chunk
 from bayesfast._input.libraries import as_frame, column_library, columns_of, frame_library
 from bayesfast._kernels.input.arrow import Chunk, chunks_of
 from bayesfast._kernels.input.labels import factorize, first_rows
@@ -24,7 +24,7 @@ _BLOCK_ROWS = 8192
 
 
 def objects(values: Any) -> Array:
-    """A 1-D array of these very items, even if they are lists."""
+    """A 1-D array of objects that holds these items as they are, even if they are lists."""
     return np.fromiter(values, object, len(values))
 
 
@@ -35,7 +35,7 @@ class PlainCells(NamedTuple):
     missing: Array | None = None
 
     def array(self) -> Array:
-        """With NaN or NaT for a missing cell where that rounds no other, and otherwise objects with None."""
+        """One array. A missing cell is NaN or NaT if that rounds no other cell, and otherwise None among objects."""
         values, missing = self
         if missing is None or not missing.any():
             return values
@@ -50,7 +50,7 @@ class PlainCells(NamedTuple):
         return result
 
     def coded(self) -> "CodedCells":
-        """Raises a TypeError for a value that cannot be hashed."""
+        """The same cells as codes of distinct values. Raises a TypeError for a value that cannot be hashed."""
         values = self.values.astype(object) if self.values.dtype.kind == "T" else self.values
         if self.missing is None:
             codes, firsts = factorize(values)
@@ -63,7 +63,7 @@ class PlainCells(NamedTuple):
 
 
 class CodedCells(NamedTuple):
-    """Cell i is `values[codes[i]]`, or missing if its code is -1. A value may have no cell."""
+    """Cell i is `values[codes[i]]`, or missing if its code is -1. Some values may be unused."""
 
     codes: Codes  # never the user's memory, so the reader may overwrite them
     values: Array
@@ -123,7 +123,7 @@ def as_array(values: Data) -> Array:
 
 
 def unmasked_rows(rows: Any) -> Any:
-    """A list of rows that NumPy can join: it would drop the masks of those that have one."""
+    """The rows, with their masked or null cells made NaN or None, since `np.asarray` of a list drops masks."""
     if not rows or isinstance(rows[0], int | float | str) or set(map(type, rows)) <= {list, tuple, np.ndarray}:
         return rows
     return [as_array(row) if isinstance(row, np.ma.MaskedArray) or column_library(row) else row for row in rows]
@@ -210,12 +210,13 @@ def _chunk_cells(chunks: list[Chunk]) -> Cells | None:
     if layout not in ("u", "U", "vu"):
         return None
     strings = Vocabulary()
-    tally = np.zeros(2, np.int64)
+    symbol_counts = np.zeros(2, np.int64)
     blocks = []
     for chunk, mask in zip(chunks, masks, strict=True):
-        if chunk.length and (part := part_of(chunk, decode=False, nulls=mask)) is not None:
+        if chunk.length and (sequences := sequences_of_chunk(chunk, decode=False, nulls=mask)) is not None:
             blocks += [
-                strings.add_rows(part.batch(slice(*block), 0, tally)) for block in row_blocks(part.n_rows, _BLOCK_ROWS)
+                strings.add_rows(sequences.batch(slice(*block), 0, symbol_counts))
+                for block in row_blocks(sequences.n_rows, _BLOCK_ROWS)
             ]
     codes = _joined(blocks or [np.empty(0, np.int32)])
     if missing is not None:

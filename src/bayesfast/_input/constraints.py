@@ -47,8 +47,8 @@ def integer_from(lowest: int) -> Constraint:
     )
 
 
-def require_valid(owner: str, name: str, value: Any, option: Constraint) -> None:
-    if not option.accepts(value):
+def require_valid(owner: str, name: str, value: Any, constraint: Constraint) -> None:
+    if not constraint.accepts(value):
         raise InvalidParameterError(
-            f"The {name!r} parameter of {owner} must be {option.description}. Got {value!r} instead."
+            f"The {name!r} parameter of {owner} must be {constraint.description}. Got {value!r} instead."
         )

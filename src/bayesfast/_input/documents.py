@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from bayesfast._input.sources import Chunks, blocks_of, extent_of, items_of, source_of
+from bayesfast._input.sources import ChunkedSequences, blocks_of, extent_of, items_of, source_of
 from bayesfast._kernels.input import batches, sequence_views
 from bayesfast._kernels.strings.tokens import Folding, Tokenizer
 from bayesfast._kernels.strings.vocabulary import Vocabulary
@@ -23,14 +23,18 @@ _NOT_IN_WORDS = re.compile(r"\W")
 
 @functools.cache
 def folding(lowercase: bool, strip_accents: str | None) -> Folding:
-    """Both steps work on one character at a time, except that lowering a sigma looks at its neighbours."""
+    """Lowercasing and accent stripping, as a table that the tokenizer fills one character at a time.
+
+    Only a capital sigma depends on its neighbours, since it has another lowercase form at the end of a word.
+    """
 
     def fold(character: str) -> tuple[bytes, bool, bool]:
         text = character.lower() if lowercase else character
         if strip_accents:
             is_kept = str.isascii if strip_accents == "ascii" else lambda part: not unicodedata.combining(part)
             text = "".join(filter(is_kept, unicodedata.normalize("NFKD", text)))
-        # Python does not publish these two properties, but its treatment of a following sigma shows them.
+        # That rule needs Unicode's properties "cased" and "case-ignorable". Python does not expose them, but they
+        # show in how it lowers a sigma after the character.
         ends_word = [f"{before}{character}Σ".lower()[-1] == "ς" for before in ("", "A")]
         return _NOT_IN_WORDS.sub(" ", text).encode(), ends_word[0], ends_word[1] and not ends_word[0]
 
@@ -38,7 +42,7 @@ def folding(lowercase: bool, strip_accents: str | None) -> Folding:
 
 
 class WordRows(NamedTuple):
-    """Enough of a CSR matrix for the scorers' fast path."""
+    """Word counts, with those attributes of a CSR matrix that the scorers' fast path reads."""
 
     data: Floats
     indices: Codes
@@ -89,21 +93,22 @@ class Documents:
     max_block_rows = 1 << 13
 
     def __init__(self, reader: DocumentReader, source: Any) -> None:
-        self.reader, self.source = reader, source
+        self.reader = reader
+        self.source = source
         self.n_rows, self.size = extent_of(source)
 
     def blocks(self) -> list[tuple[int, int]]:
         return blocks_of(self.n_rows, self.size, self.max_block_rows)
 
     def counts(self, start: int, stop: int, words: Vocabulary, *, grow: bool) -> WordRows:
-        tally = np.zeros(2, np.int64)
-        if isinstance(self.source, Chunks):
-            batch = self.source.batch(start, stop, tally)
+        symbol_counts = np.zeros(2, np.int64)
+        if isinstance(self.source, ChunkedSequences):
+            batch = self.source.batch(start, stop, symbol_counts)
         else:
             items = items_of(self.source, start, stop)
             if set(map(type, items)) != {str}:
                 items = [_as_text(document, row) for row, document in enumerate(items, start)]
-            batch = sequence_views.from_objects(items, start, tally, {})
+            batch = sequence_views.from_objects(items, start, symbol_counts, {})
         return WordRows(*self.reader.tokenisation.tokenizer.count(batch, words, grow), (stop - start, len(words)))
 
     def rows(self, start: int, stop: int) -> batches.Batch:

@@ -89,7 +89,7 @@ def _distinct_values(y: Data, name: str, warn: bool) -> tuple[Codes, Array]:
 
 
 def _exact_numbers(labels: list[Any]) -> Array:
-    """These numbers in their natural dtype, or in one of integers if floats would round them."""
+    """These numbers as an array. Its dtype is NumPy's choice, or an integer one if floats would round them."""
     array = np.array(labels)
     if not _may_be_rounded(array) or all(plain_value(label) == float(label) for label in labels):
         return array
@@ -154,7 +154,7 @@ def read_labels(y: Data, name: str = "y", *, warn: bool = False) -> tuple[Array,
 
 
 def positions_in(classes: Array, labels: Array) -> Codes:
-    """Where each label stands in `classes`, or -1."""
+    """The position of each label in `classes`, or -1."""
     position = {label: i for i, label in enumerate(classes.tolist())}
     return np.array([position.get(label, -1) for label in labels.tolist()], dtype=np.int32)
 

@@ -16,7 +16,7 @@ from bayesfast._typing import Data
 
 Library = Literal["pandas", "polars", "arrow"]
 
-_NO_FRAMES = (np.ndarray, list, tuple, dict, str, int, float, type(None))
+_NEVER_FRAMES = (np.ndarray, list, tuple, dict, str, int, float, type(None))
 
 
 def _is_one_of(kind: type, module: str, *names: str) -> bool:
@@ -26,7 +26,7 @@ def _is_one_of(kind: type, module: str, *names: str) -> bool:
 
 @functools.lru_cache(64)
 def _libraries_of(kind: type) -> tuple[Library | None, Library | None]:
-    """Whose frame this type is, and whose column."""
+    """The library whose frame this type is, and the library whose column it is. At most one is not None."""
     if _is_one_of(kind, "pandas", "DataFrame"):
         return "pandas", None
     if _is_one_of(kind, "polars", "DataFrame"):
@@ -41,12 +41,12 @@ def _libraries_of(kind: type) -> tuple[Library | None, Library | None]:
 
 
 def frame_library(X: Data) -> Library | None:
-    """Whose frame this is."""
+    """The library whose frame X is, or None."""
     return _libraries_of(X.__class__)[0]
 
 
 def column_library(X: Data) -> Library | None:
-    """Whose column this is. Any other object that has Arrow's C interface counts as Arrow's."""
+    """The library whose column X is, or None. Any other object that has Arrow's C interface counts as Arrow's."""
     return _libraries_of(X.__class__)[1]
 
 
@@ -55,7 +55,10 @@ def is_pandas_series(values: Data) -> bool:
 
 
 def in_pyarrow(X: Data) -> Data:
-    """What offers only Arrow's C interface as pyarrow's own array, which can be sliced and read twice. Else X."""
+    """Convert an object that offers only Arrow's C interface to a pyarrow array, which can be sliced and read twice.
+
+    Anything else is returned as it is.
+    """
     kind = type(X)
     if column_library(X) != "arrow" or _is_one_of(kind, "pyarrow", "Array", "ChunkedArray"):
         return X
@@ -68,10 +71,10 @@ def in_pyarrow(X: Data) -> Data:
 def as_frame(X: Data) -> Data:
     """Any table with named columns as a pandas, polars or Arrow frame, computed if it is lazy.
 
-    What is no such table keeps its values.
+    Anything else is returned with the same values, though perhaps in another container.
     """
     kind = type(X)
-    if isinstance(X, _NO_FRAMES):
+    if isinstance(X, _NEVER_FRAMES):
         return X
     if _is_one_of(kind, "pyarrow", "RecordBatch"):  # scikit-learn sees no names in one
         return sys.modules["pyarrow"].Table.from_batches([X])
@@ -100,7 +103,7 @@ def names_of(frame: Data) -> list[Any]:
     if library != "pandas":
         return list(frame.columns if library == "polars" else frame.column_names)
     index = frame.columns
-    if getattr(index.dtype, "storage", None) == "pyarrow":  # a third of the time of `tolist`, which one row feels
+    if getattr(index.dtype, "storage", None) == "pyarrow":  # 3 times faster than `tolist`, which matters for one row
         return list(index.array.__arrow_array__().to_pylist())
     return list(index.tolist())
 

@@ -26,7 +26,7 @@ _SEARCHED_CELLS = 1 << 16
 
 @dataclass(frozen=True)
 class NumericReader:
-    """What a model expects of X. Before `fit`, the width and the names are open."""
+    """What a model expects of X. Before `fit`, `n_columns` and `names` are None, and any are accepted."""
 
     model_name: str
     accepts_sparse: bool = False
@@ -113,12 +113,15 @@ def _values_of(X: Data, reader: NumericReader) -> Any:
 
 
 class NumericRows:
-    """A checked X. Its values are checked later, by the kernel that reads them."""
+    """An X whose shape and column names are checked. Its values are checked later, by the kernel that reads them."""
 
     max_block_rows = 1 << 16
 
     def __init__(self, reader: NumericReader, values: Any, n_rows: int, n_columns: int) -> None:
-        self.reader, self.values, self.n_rows, self.n_columns = reader, values, n_rows, n_columns
+        self.reader = reader
+        self.values = values
+        self.n_rows = n_rows
+        self.n_columns = n_columns
         self.is_sparse = not isinstance(values, np.ndarray | tuple)
         self.size: int = len(values.data) if self.is_sparse else n_rows * n_columns
         parts = values if isinstance(values, tuple) else (values,)
@@ -146,13 +149,12 @@ class NumericRows:
         return dense_tiles.read_rows(self.batch, positions)
 
     def run_checked(self, job: Callable[["NumericRows"], Result]) -> Result:
-        """`job(self)`, with what its kernels object to mended or put into words."""
+        """Run `job`. Retry after summing duplicate CSR entries, and turn other kernel errors into a `ValueError`."""
         try:
             return job(self)
         except batches.Duplicates:
-            return NumericRows(self.reader, without_duplicates(self.values), self.n_rows, self.n_columns).run_checked(
-                job
-            )
+            summed = NumericRows(self.reader, without_duplicates(self.values), self.n_rows, self.n_columns)
+            return summed.run_checked(job)
         except batches.Malformed:
             require_well_formed(self.values)
             raise ValueError("X is a malformed CSR matrix. Rebuild it from valid arrays.") from None
@@ -183,10 +185,10 @@ class NumericRows:
         """Raise a ValueError that names the first unusable value in these rows, if there is one."""
         model = self.reader.model_name
         for cells, locate in self._stored_values(start, stop):
-            faults = ~np.isfinite(cells) | ((cells < 0) if non_negative else False)
-            if not faults.any():
+            is_bad = ~np.isfinite(cells) | ((cells < 0) if non_negative else False)
+            if not is_bad.any():
                 continue
-            value = cells[at := int(np.argmax(faults))]
+            value = cells[at := int(np.argmax(is_bad))]
             row, column = locate(at)
             where = f"row {row}, column {self.reader.names[column] if self.reader.names else column!r}"
             if np.isnan(value):

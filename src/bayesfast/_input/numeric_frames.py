@@ -62,7 +62,7 @@ def _whole_pandas_frame(frame: Data) -> Array | None:
 
 
 def _is_one_block(frame: Data, values: Array) -> bool:
-    """Whether `values`, which the pandas frame has just given, are its own memory."""
+    """Whether the pandas frame is stored as one array, of which `values`, its `to_numpy()`, is then a view."""
     return np.may_share_memory(values, frame.to_numpy())
 
 
@@ -109,7 +109,7 @@ def _numbers(name: Any, column: Data) -> Array:
 
 
 def _in_one_precision(columns: list[Array]) -> tuple[Array, ...]:
-    """Readable columns, which are all float32 if the frame counts as that."""
+    """Columns that kernels can read. All are float32 if the frame `_is_single_precision`."""
     if _is_single_precision({column.dtype for column in columns}):
         return tuple(np.require(column, np.float32, "A") for column in columns)
     return tuple(column if is_readable(column) else column.astype(np.float64) for column in columns)

@@ -25,7 +25,7 @@ def kind_of(value: Any) -> Kind:
 
 
 def plain_value(value: Any) -> Any:
-    """A cell as None, bool, int, float or str, with whole numbers exact. What is none of these stays as it is."""
+    """A cell as None, bool, int, float or str, with whole numbers exact. Any other object is returned as it is."""
     if type(value) in (str, float, int, bool):
         return value
     library = type(value).__module__.partition(".")[0]

@@ -4,13 +4,13 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from bayesfast._input.alphabet import Alphabet
-from bayesfast._input.arrow import sliced
-from bayesfast._input.sources import Chunks, blocks_of, extent_of, items_of, source_of
+from bayesfast._input.arrow import sequences_of_slices
+from bayesfast._input.sources import ChunkedSequences, blocks_of, extent_of, items_of, source_of
 from bayesfast._kernels.input import batches, sequence_views
 from bayesfast._kernels.strings import encoding
 from bayesfast._typing import Array, Data
@@ -33,7 +33,10 @@ class Sequences:
     """
 
     def __init__(self, codes: Array, starts: Array, stops: Array, alphabet: Alphabet) -> None:
-        self.codes, self.starts, self.stops, self._alphabet = codes, starts, stops, alphabet
+        self.codes = codes
+        self.starts = starts
+        self.stops = stops
+        self._alphabet = alphabet
 
     @property
     def shape(self) -> tuple[int]:
@@ -53,6 +56,11 @@ class Sequences:
         return f"<Sequences: {len(self)}, with {(self.stops - self.starts).sum()} symbols in all>"
 
 
+class SymbolCounts(NamedTuple):
+    known: int
+    unknown: int  # outside the alphabet
+
+
 class SequenceRows:
     """Checked sequences. Their batches are made a block at a time, so memory does not grow with X."""
 
@@ -60,37 +68,37 @@ class SequenceRows:
     max_block_rows = 1 << 13
 
     def __init__(self, source: Any, alphabet: Alphabet) -> None:
-        self.source, self.alphabet = source, alphabet
-        self._tallies: list[Array] = []
-        self._parts = source if isinstance(source, Chunks) else None
+        self.source = source
+        self.alphabet = alphabet
+        self._counts_by_batch: list[Array] = []
+        self._chunks = source if isinstance(source, ChunkedSequences) else None
         if isinstance(source, Sequences):
             codes = source.codes
             if not alphabet.equals(source._alphabet):
                 codes = np.append(alphabet.codes_of(source._alphabet), len(alphabet)).astype(np.int32)[codes]
-            self._parts = Chunks(
-                [sliced(codes, source.starts, source.stops, "codes", int(source.stops.sum() - source.starts.sum()))]
-            )
-        self.n_rows, self.size = extent_of(source if self._parts is None else self._parts)
+            size = int(source.stops.sum() - source.starts.sum())
+            self._chunks = ChunkedSequences([sequences_of_slices(codes, source.starts, source.stops, "codes", size)])
+        self.n_rows, self.size = extent_of(source if self._chunks is None else self._chunks)
 
     def over(self, alphabet: Alphabet) -> Self:
+        """The same sequences, read with this alphabet. Their `symbol_counts` start again from 0."""
         return type(self)(self.source, alphabet)
 
     def blocks(self) -> list[tuple[int, int]]:
         return blocks_of(self.n_rows, self.size, self.max_block_rows)
 
     @property
-    def tally(self) -> tuple[int, int]:
-        """The known and the unknown symbols that kernels have read."""
-        known, unknown = sum(self._tallies, np.zeros(2, np.int64)).tolist()
-        return known, unknown
+    def symbol_counts(self) -> SymbolCounts:
+        """How many symbols kernels have read so far."""
+        return SymbolCounts(*sum(self._counts_by_batch, np.zeros(2, np.int64)).tolist())
 
     def rows(self, start: int, stop: int, unknown_tokens: Counter[Any] | None = None) -> batches.Batch:
-        self._tallies.append(tally := np.zeros(2, np.int64))
-        if self._parts is None:
+        self._counts_by_batch.append(symbol_counts := np.zeros(2, np.int64))
+        if self._chunks is None:
             return sequence_views.from_objects(
-                items_of(self.source, start, stop), start, tally, self.alphabet.index, unknown_tokens
+                items_of(self.source, start, stop), start, symbol_counts, self.alphabet.index, unknown_tokens
             )
-        return self._parts.batch(start, stop, tally)
+        return self._chunks.batch(start, stop, symbol_counts)
 
     def unknown_symbols(self, blocks: list[tuple[int, int]], longest: int = 2**62) -> Counter[Any]:
         """How often each symbol outside the alphabet occurs in these rows, looking `longest` symbols into each."""
@@ -122,15 +130,14 @@ class SequenceRows:
         return Sequences(codes, ends[:-1], ends[1:], self.alphabet)
 
     def run_checked(self, job: Callable[[Self], Result]) -> Result:
-        """`job(self)`, with what its kernels object to put into words, and a warning if most symbols were unknown."""
+        """Run `job`. Turn its kernels' errors into a `ValueError`, and warn if most symbols were unknown."""
         try:
             result = job(self)
         except sequence_views.NotASequence as error:
             row, value = error.args
             raise ValueError(
                 f"Row {row} of X is {value!r:.40}, which is null or not a sequence. Each row must be a string, "
-                "a list of "
-                "tokens or an array of integers; use '' for an empty one."
+                "a list of tokens or an array of integers; use '' for an empty one."
             ) from None
         except sequence_views.NotASymbol as error:
             row, value = error.args
@@ -148,12 +155,12 @@ class SequenceRows:
                     f"Row {row} of X holds the negative code {negative[0]}. Codes start at 0; remove any padding."
                 ) from None
             raise ValueError(f"Row {row} of X is impossible under every class. Fit with alpha > 0.") from None
-        known, unknown = self.tally
+        known, unknown = self.symbol_counts
         if unknown > known:
-            self._complain_of_unknown(known, unknown)
+            self._warn_of_unknown(known, unknown)
         return result
 
-    def _complain_of_unknown(self, known: int, unknown: int) -> None:
+    def _warn_of_unknown(self, known: int, unknown: int) -> None:
         commonest = self.unknown_symbols(self.blocks()).most_common(1)
         if commonest and isinstance(commonest[0][0], str) and not self.alphabet.is_text:
             raise ValueError(

@@ -1,4 +1,8 @@
-"""Where strings and sequences lie: in lists, NumPy arrays or the columns of frames."""
+"""Finding the strings or sequences in a list, a NumPy array or a column, without copying them where possible.
+
+The result is called a source. It is either `ChunkedSequences`, which points into the user's buffers, or a list or
+an array with an item for each sequence.
+"""
 
 import bisect
 import functools
@@ -8,14 +12,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from bayesfast._input.arrow import Part, arrow_parts
+from bayesfast._input.arrow import SequenceChunk, arrow_sequences
 from bayesfast._input.cells import as_array, cells_of
 from bayesfast._input.libraries import as_frame, column_library, columns_of, frame_library, is_pandas_series
 from bayesfast._kernels.input import batches, sequence_views
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Data
 
-_SIZE_SAMPLE = 64
+_SAMPLED_ROWS = 64  # measured to estimate the number of symbols
 _BLOCK_SYMBOLS = 1 << 22
 _NOT_EXPORTED = ("Categorical", "Enum", "Object")
 
@@ -29,7 +33,7 @@ def _refuse_non_sequences(X: Data) -> None:
         )
 
 
-def _out_of_frame(frame: Data) -> Data:
+def _sequences_in_frame(frame: Data) -> Data:
     """A frame's only column, or its rows as sequences with a column for each position."""
     columns = columns_of(frame)
     if len(columns) == 1 and cells_of(_head(columns[0])).values.dtype.kind not in "biuf":
@@ -42,7 +46,10 @@ def _head(column: Data) -> Data:
 
 
 def _with_nulls_as_none(array: Array) -> Array:
-    """Integers that NaN has turned into floats as objects, so that the missing one is refused as such."""
+    """Turn floats that include NaN back into integers and None.
+
+    One missing code makes floats of a whole array. The error should name that cell, rather than the dtype.
+    """
     if array.dtype.kind != "f" or not (missing := np.isnan(array)).any():
         return array
     cells = [None if value != value else int(value) if value % 1 == 0 else value for value in array.ravel().tolist()]
@@ -50,7 +57,7 @@ def _with_nulls_as_none(array: Array) -> Array:
 
 
 def _arrow_column(X: Data) -> Data | None:
-    """What exports X's strings or lists through Arrow's C interface, if anything does."""
+    """X as an object that has Arrow's C interface, or None if it cannot be read that way."""
     library = column_library(X)
     if library == "pandas":
         array: Any = getattr(X, "array", X)
@@ -61,19 +68,19 @@ def _arrow_column(X: Data) -> Data | None:
     return X if library else None
 
 
-def _array_part(array: Array) -> Part | None:
+def _array_sequences(array: Array) -> SequenceChunk | None:
     is_text = array.ndim == 1 and array.dtype.kind in "US"
     if not is_text and not (array.ndim == 2 and array.dtype.kind in "iub"):
         return None
     unit = np.dtype(np.uint32 if array.dtype.kind == "U" else np.uint8)
 
-    def batch(rows: slice, first: int, tally: Array) -> batches.Batch:
+    def batch(rows: slice, first: int, symbol_counts: Array) -> batches.Batch:
         values = np.require(array[rows], array.dtype.newbyteorder("="), ("C", "A") if is_text else ("A",))
         return sequence_views.from_matrix(
-            values.view(unit).reshape(len(values), -1) if is_text else values, is_text, first, tally
+            values.view(unit).reshape(len(values), -1) if is_text else values, is_text, first, symbol_counts
         )
 
-    return Part(
+    return SequenceChunk(
         len(array),
         array.nbytes // unit.itemsize if is_text else array.size,
         batch,
@@ -82,22 +89,22 @@ def _array_part(array: Array) -> Part | None:
 
 
 def source_of(X: Data, *, only_text: bool = False) -> Any:
-    """Parts that point into buffers, or else something whose items are the sequences.
+    """The source of X's sequences.
 
-    With `only_text`, parts are made of strings alone, and bytes and integers come as items.
+    With `only_text`, only strings are read in place. Bytes and integers come as items, for the caller to check.
     """
     if isinstance(X, list | tuple):
         return X
     X = as_frame(X)
     if frame_library(X):
-        X = _out_of_frame(X)
+        X = _sequences_in_frame(X)
 
-    def are_wanted(parts: list[Part]) -> bool:
-        return not only_text or all(part.holds == "text" for part in parts)
+    def can_read_in_place(chunks: list[SequenceChunk]) -> bool:
+        return not only_text or all(chunk.content == "text" for chunk in chunks)
 
     if (exported := _arrow_column(X)) is not None:
-        if (parts := arrow_parts(exported)) is not None and are_wanted(parts):
-            return Chunks(parts)
+        if (chunks := arrow_sequences(exported)) is not None and can_read_in_place(chunks):
+            return ChunkedSequences(chunks)
         return exported.to_list() if column_library(exported) == "polars" else exported.to_pylist()
     if column_library(X) or isinstance(X, np.ma.MaskedArray):
         X = _with_nulls_as_none(as_array(X))
@@ -109,33 +116,36 @@ def source_of(X: Data, *, only_text: bool = False) -> Any:
                 f"X is an array of shape {X.shape} and dtype {X.dtype}. Give a 1-D array of strings, or a 2-D array of "
                 "integers or tokens with a sequence in each row."
             )
-        part = _array_part(np.asarray(X))
-        return Chunks([part]) if part is not None and are_wanted([part]) else np.asarray(X)
+        chunk = _array_sequences(np.asarray(X))
+        return ChunkedSequences([chunk]) if chunk is not None and can_read_in_place([chunk]) else np.asarray(X)
     _refuse_non_sequences(X)
     return list(X)
 
 
-class Chunks(list[Part]):
-    """Parts that follow each other."""
+class ChunkedSequences(list[SequenceChunk]):
+    """The chunks that make up X, in order."""
 
     @functools.cached_property
-    def firsts(self) -> list[int]:
-        return [0, *accumulate(part.n_rows for part in self)]
+    def row_offsets(self) -> list[int]:
+        """The first row of each chunk, and then the number of rows."""
+        return [0, *accumulate(chunk.n_rows for chunk in self)]
 
-    def batch(self, start: int, stop: int, tally: Array) -> batches.Batch:
+    def batch(self, start: int, stop: int, symbol_counts: Array) -> batches.Batch:
         pieces = []
-        for number in range(bisect.bisect_right(self.firsts, start) - 1, bisect.bisect_left(self.firsts, stop)):
-            first = self.firsts[number]
-            pieces.append(self[number].batch(slice(max(start - first, 0), stop - first), max(start, first), tally))
+        offsets = self.row_offsets
+        for number in range(bisect.bisect_right(offsets, start) - 1, bisect.bisect_left(offsets, stop)):
+            first = offsets[number]
+            rows = slice(max(start - first, 0), stop - first)
+            pieces.append(self[number].batch(rows, max(start, first), symbol_counts))
         return sequence_views.joined(pieces)
 
 
 def extent_of(source: Any) -> tuple[int, int]:
-    """A source's rows, and about how many symbols they hold."""
-    if isinstance(source, Chunks):
-        return source.firsts[-1], sum(part.size for part in source)
-    some = source[:: len(source) // _SIZE_SAMPLE + 1]
-    return len(source), len(source) * sum(map(_length, some)) // max(len(some), 1)
+    """A source's number of rows, and about how many symbols they hold."""
+    if isinstance(source, ChunkedSequences):
+        return source.row_offsets[-1], sum(chunk.size for chunk in source)
+    sampled = source[:: len(source) // _SAMPLED_ROWS + 1]
+    return len(source), len(source) * sum(map(_length, sampled)) // max(len(sampled), 1)
 
 
 def items_of(source: Any, start: int, stop: int) -> list[Any]:

@@ -41,7 +41,7 @@ def _require_indices(indices: Any, n_values: int, size: int, name: str, used: in
 
 
 def as_csr(matrix: Any) -> Any:
-    """The matrix itself if kernels can read it in place, else a CSR copy that they can."""
+    """The matrix itself if kernels can read it in place, and otherwise a readable CSR copy."""
     parts = (matrix.data, matrix.indices, matrix.indptr) if matrix.format == "csr" else ()
     if parts and all(map(_is_packed, parts)) and all(part.dtype in (np.int32, np.int64) for part in parts[1:]):
         return matrix

@@ -1,4 +1,4 @@
-"""A labelled batch, and what all kinds of statistics do with one."""
+"""A batch of training rows, the base class of all statistics, and the helpers that they share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -18,7 +18,7 @@ Input = TypeVar("Input")
 # Blocks never depend on the number of threads, so neither does the rounding of their sums.
 _BLOCK_CELLS = 1 << 21
 _BLOCK_ROWS = 1 << 18
-_CELLS_PER_SUM = 16
+_CELLS_PER_SUM = 16  # a block has at least this many cells for each sum, so that adding up the blocks is cheap
 
 
 class Statistics(Record, ABC):
@@ -49,6 +49,7 @@ class LabelledBatch(Generic[Input]):
         return replace(self, codes=np.zeros_like(self.codes), n_classes=1)
 
     def used_rows(self) -> Positions:
+        """The rows of positive weight."""
         return np.arange(len(self.codes)) if self.weights is None else np.flatnonzero(self.weights)
 
     def rows_by_class(self) -> list[Positions]:
@@ -60,13 +61,13 @@ class LabelledBatch(Generic[Input]):
         )
 
 
-def sum_blocks(table: NumericRows, kernel: Callable[[Batch], list[Floats]], n_sums: int) -> list[Floats]:
-    """Add up the kernel's arrays, of `n_sums` numbers in all, over blocks of rows."""
+def sum_blocks(X: NumericRows, kernel: Callable[[Batch], list[Floats]], n_sums: int) -> list[Floats]:
+    """Run the kernel on each block of rows, and add up its results. These hold `n_sums` numbers in all."""
 
-    def total(table: NumericRows) -> list[Floats]:
-        cells_per_row = max(table.size / table.n_rows, 1)
-        rows = max(min(_BLOCK_CELLS / cells_per_row, _BLOCK_ROWS), _CELLS_PER_SUM * n_sums / cells_per_row)
-        parts = map_in_waves(lambda block: kernel(table.rows(*block)), row_blocks(table.n_rows, rows))
+    def sum_of(X: NumericRows) -> list[Floats]:
+        cells_per_row = max(X.size / X.n_rows, 1)
+        block_rows = max(min(_BLOCK_CELLS / cells_per_row, _BLOCK_ROWS), _CELLS_PER_SUM * n_sums / cells_per_row)
+        parts = map_in_waves(lambda block: kernel(X.rows(*block)), row_blocks(X.n_rows, block_rows))
         sums = next(parts)
         for part in parts:
             for running, array in zip(sums, part, strict=True):
@@ -74,25 +75,25 @@ def sum_blocks(table: NumericRows, kernel: Callable[[Batch], list[Floats]], n_su
         return sums
 
     with np.errstate(over="ignore", invalid="ignore"):
-        return table.run_checked(total)
+        return X.run_checked(sum_of)
 
 
-def require_finite(sums: Floats, table: NumericRows, *, non_negative: bool = False) -> None:
-    """Kernels let a bad value spoil its sum; name that value."""
+def require_finite(sums: Floats, X: NumericRows, *, non_negative: bool = False) -> None:
+    """A kernel makes a sum NaN or infinite if it meets a bad value. In that case, find the value and raise."""
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(sums.sum()):
             return
-    table.require_valid_values(0, table.n_rows, non_negative=non_negative)
+    X.require_valid_values(0, X.n_rows, non_negative=non_negative)
     raise ValueError("X has values so large that their sums overflow float64. Divide X by a constant.")
 
 
 def among_classes(by_class: Array, positions: Codes, n_classes: int) -> Array:
-    """Move row k to positions[k], with zeros elsewhere."""
+    """An array with a row for each of `n_classes`: row k moves to positions[k], and the others are zeros."""
     result = np.zeros((n_classes, *by_class.shape[1:]), by_class.dtype)
     result[positions] = by_class
     return result
 
 
 def per_weight(sums: Floats, weight: Floats, out: Floats | None = None) -> Floats:
-    """Each class's sums over its weight, and 0 for a class without any."""
+    """Each class's sums divided by its weight. A class of weight 0 keeps its sums, which are 0."""
     return np.divide(sums, np.where(weight > 0, weight, 1).reshape(-1, *[1] * (sums.ndim - 1)), out=out)

@@ -16,30 +16,36 @@ _BLOCK_CELLS = 1 << 16
 
 
 def _medians(values: Floats, weights: Floats | None) -> Floats:
-    """Of each row of `values`, as if every entry were repeated by its weight."""
+    """The median of each row of `values`, as if every entry were repeated by its weight. May sort in place."""
     if weights is None:
         values.sort(axis=1)  # vectorised, and so faster than a selection
         low, high = values[:, (values.shape[1] - 1) // 2], values[:, values.shape[1] // 2]
     else:
         order = values.argsort(axis=1)
-        below = weights[order].cumsum(axis=1)
-        half, every = below[:, -1:] / 2, np.arange(len(values))
+        cumulative = weights[order].cumsum(axis=1)
+        half = cumulative[:, -1:] / 2
+        every = np.arange(len(values))
+        # The two differ only where some value brings the cumulative weight to exactly a half.
         low, high = (
-            values[every, order[every, np.argmax(below > half * slack, axis=1)]] for slack in (1 - 1e-12, 1 + 1e-12)
+            values[every, order[every, np.argmax(cumulative > half * slack, axis=1)]]
+            for slack in (1 - 1e-12, 1 + 1e-12)
         )
     return low + (high - low) / 2
 
 
-def _class_medians(table: NumericRows, rows: Positions, weights: Floats | None) -> Floats:
-    medians, columns, values = np.zeros(table.n_columns), np.arange(table.n_columns), table.values
-    if table.is_sparse:
+def _class_medians(X: NumericRows, rows: Positions, weights: Floats | None) -> Floats:
+    """The median of each column over one class's rows."""
+    medians = np.zeros(X.n_columns)
+    columns = np.arange(X.n_columns)
+    values = X.values
+    if X.is_sparse:
         values = values[rows].tocsc()
         stored = values.copy()
         stored.data = np.ones(len(stored.data))
         shares = np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
-        columns = np.flatnonzero(shares @ stored > 0.49)  # the other columns are mostly zeros
+        columns = np.flatnonzero(shares @ stored > 0.49)  # the others are mostly zeros, so their median is 0
     for start, stop in row_blocks(len(columns), _BLOCK_CELLS / len(rows)):
-        if table.is_sparse:
+        if X.is_sparse:
             block = values[:, columns[start:stop]].astype(np.float64).toarray().T
         else:
             block = (
@@ -55,7 +61,7 @@ def _class_medians(table: NumericRows, rows: Positions, weights: Floats | None) 
 class CentroidStatistics(Statistics, record="centroid_statistics"):
     moments: Moments
     n_rows: int | None  # of positive weight; None if some rows were never counted
-    medians: ByClassAndFeature | None  # They need all the rows, so they cannot be merged
+    medians: ByClassAndFeature | None  # None after a merge, since medians need all the rows
 
     @property
     def weight(self) -> Floats:
@@ -63,7 +69,7 @@ class CentroidStatistics(Statistics, record="centroid_statistics"):
 
     @property
     def class_sizes(self) -> Floats:
-        """Each class's rows. Weights whose mean is under 1 are shares, and are scaled up to a mean of 1."""
+        """The number of rows in each class, counting weights as repeats. Weights are scaled up to a mean of 1 or more."""
         total = self.weight.sum()
         return self.weight / total * self.n_rows if self.n_rows and total < self.n_rows else self.weight
 

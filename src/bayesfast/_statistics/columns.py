@@ -15,10 +15,10 @@ from bayesfast._statistics.densities import Densities
 from bayesfast._statistics.moments import Moments
 from bayesfast._typing import Array, Codes, Floats
 
-# A numeric column with no declared distribution, for as long as it has had at most two values.
+# The distribution of an undeclared numeric column until it has had a third value. Then it becomes Gaussian.
 TWO_VALUED = "two-valued"
 
-_GLIMPSE_ROWS = 8
+_FIRST_ROWS = 8  # these usually show a third value, which spares a pass over the column
 _RANGES = {"lognormal": ("above 0", np.less_equal), "poisson": ("from 0 up", np.less)}
 
 # Sorted; all strings, or all numbers and booleans.
@@ -27,9 +27,9 @@ CategoryValues: TypeAlias = Annotated[list[Any], Length("categories", distinct=T
 
 def require_in_range(column: Column, values: Array, distribution: str) -> None:
     description, is_outside = _RANGES.get(distribution, ("that are finite", None))
-    faults = np.isinf(values) if is_outside is None else np.isinf(values) | is_outside(values, 0)
-    if faults.any():
-        row = int(np.argmax(faults))
+    is_bad = np.isinf(values) if is_outside is None else np.isinf(values) | is_outside(values, 0)
+    if is_bad.any():
+        row = int(np.argmax(is_bad))
         remedy = (
             f"A {distribution} column takes values {description}: correct it, make it missing, "
             "or choose another distribution."
@@ -37,7 +37,8 @@ def require_in_range(column: Column, values: Array, distribution: str) -> None:
         raise column.refusal(row, "infinity" if np.isinf(values[row]) else f"{values[row]}", remedy)
 
 
-def _tallies(batch: LabelledBatch[Any], codes: Codes, n_values: int) -> Floats:
+def _counts_by_class(batch: LabelledBatch[Any], codes: Codes, n_values: int) -> Floats:
+    """The weight of each (class, code). Codes from `n_values` up are skipped."""
     counts = np.zeros((batch.n_classes, n_values))
     tally_pairs(
         batch.codes, codes, np.broadcast_to(1.0, len(codes)) if batch.weights is None else batch.weights, counts
@@ -46,7 +47,7 @@ def _tallies(batch: LabelledBatch[Any], codes: Codes, n_values: int) -> Floats:
 
 
 def binarised(values: Array) -> Codes:
-    """0, 1, or 2 where missing."""
+    """1 for a positive value, 0 for any other, and 2 for a missing one."""
     return np.where(values == values, values > 0, 2).astype(np.int32)
 
 
@@ -57,15 +58,16 @@ class Categories(Record, record="categories"):
 
     @classmethod
     def of(cls, batch: LabelledBatch[Any], column: Column) -> Self:
-        (codes, values), kinds = column.distinct, column.kinds
+        codes, values = column.distinct
+        kinds = column.kinds
         if "string" in kinds and (others := [i for i, kind in enumerate(kinds) if kind in ("number", "boolean")]):
             raise column.refuse_value(others[0], "Other rows have strings", "Use one type for the whole column.")
-        counts = _tallies(batch, codes, len(values))
+        counts = _counts_by_class(batch, codes, len(values))
         kept = [i for i, has_weight in enumerate(counts.sum(axis=0).tolist()) if has_weight and kinds[i] != "missing"]
-        return cls.collected([_plain(values[i]) for i in kept], counts[:, kept])
+        return cls.from_unsorted([_as_builtin_scalar(values[i]) for i in kept], counts[:, kept])
 
     @classmethod
-    def collected(cls, values: list[Any], counts: Floats) -> Self:
+    def from_unsorted(cls, values: list[Any], counts: Floats) -> Self:
         """Sort the values, and add the counts of equal ones."""
         position = {value: i for i, value in enumerate(sorted(set(values)))}
         totals = np.zeros((len(position), len(counts)))
@@ -77,7 +79,7 @@ class Categories(Record, record="categories"):
             raise ValueError(
                 f"it has had both {show_labels(self.values[:3])} and {show_labels(other.values[:3])}. Use one type."
             )
-        return self.collected(self.values + other.values, np.hstack([self.counts, other.counts]))
+        return self.from_unsorted(self.values + other.values, np.hstack([self.counts, other.counts]))
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         return replace(self, counts=among_classes(self.counts, positions, n_classes))
@@ -87,7 +89,8 @@ class Categories(Record, record="categories"):
 
     def as_moments(self) -> Moments:
         """The moments of a column whose categories are numbers."""
-        weight, values = self.counts.sum(axis=1), np.array(self.values or [0], np.float64)
+        weight = self.counts.sum(axis=1)
+        values = np.array(self.values or [0], np.float64)
         shares = per_weight(self.counts, weight) if self.values else np.zeros((len(weight), 1))
         origin = np.where(weight > 0, values[shares.argmax(axis=1)], 0)[:, None]
         with np.errstate(over="ignore", invalid="ignore"):  # merging and estimating refuse what overflows
@@ -101,7 +104,7 @@ def require_one_kind(values: list[Any]) -> None:
         raise ValueError("categories must be all strings or all numbers")
 
 
-def _plain(value: Any) -> Any:
+def _as_builtin_scalar(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | int | float) else float(value)
 
@@ -109,24 +112,28 @@ def _plain(value: Any) -> Any:
 def _two_values(batch: LabelledBatch[Any], values: Array) -> Categories | None:
     """The counts of a numeric column's values, or None if it has more than two."""
     used = values if batch.weights is None else values[batch.weights > 0]
-    if len({value for value in used[:_GLIMPSE_ROWS].tolist() if value == value}) > 2:
+    if len({value for value in used[:_FIRST_ROWS].tolist() if value == value}) > 2:
         return None
     low, high = (np.fmin.reduce(used), np.fmax.reduce(used)) if len(used) else (np.nan, np.nan)
     if ((used > low) & (used < high)).any():
         return None
     codes = (values != low).astype(np.int32)
     codes[values != values] = 2
-    counts = _tallies(batch, codes, 2)
+    counts = _counts_by_class(batch, codes, 2)
     seen = counts.any(axis=0)
-    return Categories.collected(np.array([low, high], np.float64)[seen].tolist(), counts[:, seen])
+    return Categories.from_unsorted(np.array([low, high], np.float64)[seen].tolist(), counts[:, seen])
 
 
 def _numeric_summary(batch: LabelledBatch[Any], name: Any, values: Array, distribution: str) -> Moments | Densities:
-    values, weights = np.log(values, dtype=np.float64) if distribution == "lognormal" else values, batch.weights
+    """The statistics of one numeric column. A missing cell is left out by giving its row a weight of 0."""
+    if distribution == "lognormal":
+        values = np.log(values, dtype=np.float64)
+    weights = batch.weights
     if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
-        values, weights = np.where(missing, 0, values), np.where(missing, 0.0, 1.0 if weights is None else weights)
-    table = NumericRows(NumericReader("NaiveBayes", names=(name,)), (values,), len(values), 1)
-    present = LabelledBatch(table, batch.codes, weights, batch.n_classes)
+        values = np.where(missing, 0, values)
+        weights = np.where(missing, 0.0, 1.0 if weights is None else weights)
+    X = NumericRows(NumericReader("NaiveBayes", names=(name,)), (values,), len(values), 1)
+    present = LabelledBatch(X, batch.codes, weights, batch.n_classes)
     try:
         return Densities.of(present) if distribution == "kernel" else Moments.of(present)
     except ValueError as error:
@@ -165,26 +172,26 @@ class ColumnSummary(Record, record="column_summary"):
         values = column.numbers()
         require_in_range(column, values, distribution)
         if distribution == "bernoulli":
-            return cls(distribution, Categories([False, True], _tallies(batch, binarised(values), 2)))
+            return cls(distribution, Categories([False, True], _counts_by_class(batch, binarised(values), 2)))
         if declared is None and (two_values := _two_values(batch, values)) is not None:
             return cls(TWO_VALUED, two_values)
         return cls(distribution, _numeric_summary(batch, name, values, distribution))
 
     @property
-    def lists_numbers(self) -> bool:
-        """Whether this counts up to two numbers. Booleans that meet numbers are 0 and 1, as in one column."""
+    def is_two_valued(self) -> bool:
+        """Whether the column has had at most two numbers. Booleans count, since beside numbers they are 0 and 1."""
         return self.distribution == TWO_VALUED or (
             self.distribution == "categorical" and all(isinstance(value, bool) for value in self.statistics.values)
         )
 
     def as_gaussian(self) -> Self:
-        return type(self)("gaussian", self.statistics.as_moments()) if self.lists_numbers else self
+        return type(self)("gaussian", self.statistics.as_moments()) if self.is_two_valued else self
 
     def merge(self, other: Self) -> Self:
         if self.distribution is None or other.distribution is None:
             return self if self.distribution else other
         distributions = {self.distribution, other.distribution}
-        if TWO_VALUED in distributions and self.lists_numbers and other.lists_numbers:
+        if TWO_VALUED in distributions and self.is_two_valued and other.is_two_valued:
             merged = type(self)(TWO_VALUED, self.statistics.merge(other.statistics))
             return merged if len(merged.statistics.values) <= 2 else merged.as_gaussian()
         first, second = self, other
@@ -202,7 +209,7 @@ class ColumnSummary(Record, record="column_summary"):
 class ColumnStatistics(Statistics, record="column_statistics"):
     weight: ClassWeights
     columns: Annotated[dict[Any, Annotated[ColumnSummary, OwnSizes(features=1)]], Length("features")]  # by name
-    from_dicts: bool  # then a column that no row named was missing, and other rows may bring it
+    from_dicts: bool  # dicts may leave a column out, so later rows may bring new columns
     keeps_two_values: bool = True  # False in files of version 1, whose numeric columns all stay Gaussian
 
     @classmethod
@@ -227,8 +234,9 @@ class ColumnStatistics(Statistics, record="column_statistics"):
                 merged = self.columns.get(name, missing).merge(other.columns.get(name, missing))
             except ValueError as error:
                 raise ValueError(f"Column {name!r} cannot be merged: {error}") from None
-            stays = keeps_two_values or merged.distribution != TWO_VALUED
-            columns[name] = merged if stays else merged.as_gaussian()
+            if merged.distribution == TWO_VALUED and not keeps_two_values:
+                merged = merged.as_gaussian()
+            columns[name] = merged
         return type(self)(self.weight + other.weight, columns, self.from_dicts and other.from_dicts, keeps_two_values)
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:

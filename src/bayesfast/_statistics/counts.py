@@ -14,9 +14,10 @@ from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Codes, Floats
 
 MAX_CATEGORY_CELLS = 1 << 28
-# After a column's categories come one table row for all larger codes and one for invalid values.
+# In the stacked table, each column's categories are followed by a row for larger codes and a row for invalid values.
 SPARE_ROWS = 2
-_GLIMPSE_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 16
+_SAMPLED_CELLS = 1 << 16  # read to guess the number of categories
 
 # For each column, a table of shape (classes, categories).
 CategoryTables: TypeAlias = Annotated[list[Annotated[Floats, Shape("classes", None)]], Length("features")]
@@ -60,13 +61,15 @@ def column_starts(n_categories: Array, n_classes: int) -> Codes:
 
 
 def padded(counts: Floats, n_categories: int) -> Floats:
+    """The counts, with columns of zeros added up to `n_categories`."""
     missing = n_categories - counts.shape[1]
     return np.hstack([counts, np.zeros((len(counts), missing))]) if missing > 0 else counts
 
 
 def _categories_needed(batch: LabelledBatch[NumericRows], rows: Array) -> Floats:
+    """For each column, one more than its highest code in these rows."""
     highest = np.zeros(batch.X.n_columns)
-    for start, stop in row_blocks(len(rows), _GLIMPSE_CELLS / batch.X.n_columns):
+    for start, stop in row_blocks(len(rows), _BLOCK_CELLS / batch.X.n_columns):
         highest = np.maximum(highest, batch.X.dense_rows(rows[start:stop]).max(axis=0))
     require_finite(highest, batch.X, non_negative=True)
     return np.floor(highest) + 1
@@ -80,16 +83,17 @@ class CategoryCounts(Statistics, record="category_counts"):
     @classmethod
     def of(cls, batch: LabelledBatch[NumericRows]) -> Self:
         """Guess the tables' sizes from rows spread over X, and count again only if a code did not fit."""
-        table = batch.X
-        glimpse = np.arange(0, table.n_rows, max(1, table.size // _GLIMPSE_CELLS))
+        X = batch.X
+        sampled_rows = np.arange(0, X.n_rows, max(1, X.size // _SAMPLED_CELLS))
         if batch.weights is not None:
-            glimpse = glimpse[batch.weights[glimpse] > 0]
-        sizes = _categories_needed(batch, glimpse)
-        sizes += np.minimum(sizes, 1024) if len(glimpse) < table.n_rows else 0
+            sampled_rows = sampled_rows[batch.weights[sampled_rows] > 0]
+        sizes = _categories_needed(batch, sampled_rows)
+        if len(sampled_rows) < X.n_rows:
+            sizes += np.minimum(sizes, 1024)  # room for codes that only the other rows have
         while True:
             starts = column_starts(sizes, batch.n_classes)
             weight, counts = sum_blocks(
-                table,
+                X,
                 partial(
                     class_sums.sum_categories,
                     codes=batch.codes,
@@ -99,10 +103,11 @@ class CategoryCounts(Statistics, record="category_counts"):
                 ),
                 batch.n_classes * int(starts[-1]),
             )
-            require_finite(counts, table, non_negative=True)
+            require_finite(counts, X, non_negative=True)
             if not counts[:, starts[1:] - SPARE_ROWS].any():
                 break
             sizes = _categories_needed(batch, batch.used_rows())
+        # Cut each column's table after its last category that has any weight.
         used = np.where(counts.any(axis=0), np.arange(1, starts[-1] + 1), 0)
         ends = np.maximum(np.maximum.reduceat(used, starts[:-1]), starts[:-1] + 1)
         return cls(

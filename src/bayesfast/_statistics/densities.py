@@ -13,72 +13,78 @@ from bayesfast._typing import Array, Floats
 
 _KNOTS_BY_RANK = 256
 _SMALLEST_GAP = 1e-300  # between knots; a density over less would overflow
-_CLASS_BALANCED_QUANTILES = (np.arange(24) + 0.382) / 24  # off round fractions, where rounding would pick the row
+_CLASS_BALANCED_QUANTILES = (np.arange(24) + 0.382) / 24  # not round fractions, which often fall between two rows
 _DECILES_AND_QUARTILES = np.append(np.arange(1, 10) / 10, [0.25, 0.75])
 _NORMAL_INTERQUARTILE_RANGE = 1.34
 _NARROW_DECILE_GAP = 0.2  # three quarters of the typical gap between a standard normal's deciles
-_ROWS_OF_TYPICAL_SPREAD = 2  # added to each class, so that a small one gets a usual bandwidth
-_ROWS_OF_NEIGHBOURS = 4  # added at each knot, with the classes' shares of the rows nearest in rank
-_RARER = 100  # a kernel stops short of where the tail beyond it holds this many times fewer rows
+_SPREAD_PSEUDO_ROWS = 2  # of the median spread, added to each class so that a small one gets a usual bandwidth
+_KNOT_PSEUDO_ROWS = 4  # added at each knot, and shared between the classes like the rows nearest in rank
+_TAIL_RATIO = 100  # a kernel may not reach into a tail that has this many times fewer rows than its own
 _KERNEL_REACH = 4  # in bandwidths
-_KERNEL_WIDTH = 2 * np.sqrt(np.pi)  # in bandwidths: a flat window this wide has a Gaussian kernel's variance of count
+_KERNEL_WIDTH = 2 * np.sqrt(np.pi)  # in bandwidths: that of a flat kernel whose estimates vary as much as a Gaussian's
 
 
-def _quantiles(rising_values: Floats, weights: Floats, shares: Floats) -> Floats:
+def _quantiles(sorted_values: Floats, weights: Floats, shares: Floats) -> Floats:
     cumulative = weights.cumsum()
-    return rising_values[np.searchsorted(cumulative, shares * (1 - 1e-9) * cumulative[-1])]
+    return sorted_values[np.searchsorted(cumulative, shares * (1 - 1e-9) * cumulative[-1])]
 
 
-def _knots(rising_values: Floats, balanced_weights: Floats) -> Floats:
-    """Knots follow the ranks of the distinct values, so that no outlier or sentinel can stretch the grid.
+def _knots(sorted_values: Floats, balanced_weights: Floats) -> Floats:
+    """The points at which densities are tabulated.
 
-    They crowd toward both ends, and a small class gets its own through `balanced_weights`. Each lies a quarter of
-    the way from one value to the next, so that both sides of a wide gap have one and none is a training value.
+    They are spaced by the ranks of the distinct values, so that no outlier can stretch the grid, and are denser at
+    both ends. More are added at the quantiles under `balanced_weights`, so that a small class has some of its own.
+    Each lies a quarter of the way from one value to its neighbour. So both sides of a wide gap have a knot, and no
+    knot is a training value.
     """
-    distinct = rising_values[np.append(True, rising_values[1:] != rising_values[:-1])]
+    distinct = sorted_values[np.append(True, sorted_values[1:] != sorted_values[:-1])]
     last = 2 * len(distinct) - 3  # places 2i and 2i + 1 lie between distinct[i] and distinct[i + 1]
     places: Array = np.arange(last + 1)
     if last > _KNOTS_BY_RANK:
         by_rank = np.rint(last * np.sin(np.linspace(0, np.pi / 2, _KNOTS_BY_RANK) * (1 - 1e-9)) ** 2).astype(np.intp)
-        above = 2 * np.searchsorted(distinct, _quantiles(rising_values, balanced_weights, _CLASS_BALANCED_QUANTILES))
+        above = 2 * np.searchsorted(distinct, _quantiles(sorted_values, balanced_weights, _CLASS_BALANCED_QUANTILES))
         places = np.concatenate([by_rank, above - 1, above]).clip(0, last)
     lower, upper = distinct[places // 2], distinct[places // 2 + 1]
     knots = np.unique(lower + (upper - lower) * np.where(places % 2, 0.75, 0.25))
     return knots[np.append(True, np.diff(knots) > _SMALLEST_GAP)]
 
 
-def _spread(rising_values: Floats, weights: Floats) -> float:
-    """Silverman's: the standard deviation or the interquartile range, whichever says less.
+def _spread(sorted_values: Floats, weights: Floats) -> float:
+    """The spread in Silverman's rule: the smaller of the standard deviation and the scaled interquartile range.
 
-    Both overstate clumps that lie far apart, such as measurements and a sentinel, so the gaps between deciles cap it.
+    Both are too large for clusters that lie far apart, such as measurements and a code for "missing". So the median
+    gap between deciles gives a third estimate, and the smallest of the three is used.
     """
-    *deciles, lower_quartile, upper_quartile = _quantiles(rising_values, weights, _DECILES_AND_QUARTILES)
+    *deciles, lower_quartile, upper_quartile = _quantiles(sorted_values, weights, _DECILES_AND_QUARTILES)
     gaps = np.diff(deciles)
     gaps = np.sort(gaps[gaps > 0])
     if not len(gaps):
         return 0.0
     shares = weights / weights.sum()
     with np.errstate(over="ignore"):
-        deviation = np.sqrt(shares @ (rising_values - shares @ rising_values) ** 2)
+        deviation = np.sqrt(shares @ (sorted_values - shares @ sorted_values) ** 2)
     interquartile = (upper_quartile - lower_quartile) / _NORMAL_INTERQUARTILE_RANGE
     return float(min(deviation, interquartile, gaps[(len(gaps) - 1) // 2] / _NARROW_DECILE_GAP))
 
 
 def _bandwidths(spreads: Floats, class_weights: Floats) -> Floats:
+    """Silverman's rule for each class, with its spread shrunk toward the median over the classes."""
     order = np.argsort(spreads)
     typical = _quantiles(spreads[order], class_weights[order], np.array([0.5]))[0]
-    spreads = typical + (spreads - typical) * (class_weights / (class_weights + _ROWS_OF_TYPICAL_SPREAD))
+    spreads = typical + (spreads - typical) * (class_weights / (class_weights + _SPREAD_PSEUDO_ROWS))
     return 0.9 * spreads * np.maximum(class_weights, 1) ** -0.2
 
 
 def _widest_bandwidths(masses: Floats, knots: Floats) -> Floats:
     """At each knot, the bandwidth beyond which a kernel would spill into a tail where rows are far rarer.
 
-    On skewed amounts, the wide kernels of the large ones would otherwise outweigh the real rows near zero.
+    Without this limit, in a skewed column the wide kernels of large values would outweigh the real rows near zero.
     """
     below = masses.cumsum() - masses / 2
     total = masses.sum()
-    lower, upper = (np.interp(ranks, below, knots) for ranks in (below / _RARER, total - (total - below) / _RARER))
+    lower, upper = (
+        np.interp(ranks, below, knots) for ranks in (below / _TAIL_RATIO, total - (total - below) / _TAIL_RATIO)
+    )
     return np.minimum(knots - lower, upper - knots).clip(0) / _KERNEL_REACH
 
 
@@ -93,9 +99,10 @@ def _binned(values: Floats, weights: Floats, knots: Floats) -> Array:
 def _smoothed(masses: Floats, knots: Floats, bandwidths: Floats) -> Floats:
     """The Gaussian kernels' mass in each knot's cell, which reaches halfway to its neighbours.
 
-    Heights at the knots would not do: at a repeated value, they favour the class with the narrower kernel.
+    The kernels' heights at the knots would be simpler, but at a repeated value they favour the narrower kernel.
     """
-    sources, borders = np.flatnonzero((masses > 0) & (bandwidths > 0)), knots[:-1] + np.diff(knots) / 2
+    sources = np.flatnonzero((masses > 0) & (bandwidths > 0))
+    borders = knots[:-1] + np.diff(knots) / 2
     with np.errstate(over="ignore"):
         below = masses[sources] @ ndtr((borders - knots[sources, None]) / bandwidths[sources, None])
     smoothed = masses.copy()
@@ -104,7 +111,7 @@ def _smoothed(masses: Floats, knots: Floats, bandwidths: Floats) -> Floats:
 
 
 def _shares_among_neighbours(masses: Floats) -> Floats:
-    """Each class's share of the rows nearest in rank to each knot, and of one more row like the whole sample."""
+    """Each class's share of the rows nearest in rank to each knot, smoothed by one pseudo-row of the overall shares."""
     cumulative = np.pad(masses.cumsum(axis=1), ((0, 0), (1, 0)))
     ranks = cumulative.sum(axis=0)
     total = ranks[-1]
@@ -116,12 +123,15 @@ def _shares_among_neighbours(masses: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Densities(Record, record="densities"):
-    """log p(x | class) = log p(x) + a log-ratio. Both are read between the knots, and beyond them the ratio stays."""
+    """log p(x | class) = log p(x) + a log-ratio.
+
+    Both terms are interpolated between the knots. Beyond the outer knots, the ratio keeps its last value.
+    """
 
     knots: Annotated[Floats, Shape("knots")]  # rising; none for a column that never varies
     log_ratios: Annotated[Floats, Shape("classes", "knots")]
     overall: Annotated[Floats, Shape("knots")] | None  # p(x). None where the ratios are the densities themselves
-    # The knots lie in (x - centre) / (1 + |x - centre| * softness). Only files of version 1 bend their grid.
+    # The knots are values of (x - centre) / (1 + |x - centre| * softness). That is x, except in files of version 1.
     centre: float = 0.0
     softness: float = 0.0
 
@@ -129,7 +139,8 @@ class Densities(Record, record="densities"):
     def of(cls, batch: LabelledBatch[NumericRows]) -> Self:
         rows = batch.used_rows()
         rows = rows[np.argsort(batch.X.values[0][rows])]
-        values, codes = batch.X.values[0][rows].astype(np.float64), batch.codes[rows]
+        values = batch.X.values[0][rows].astype(np.float64)
+        codes = batch.codes[rows]
         constant = cls(np.zeros(0), np.zeros((batch.n_classes, 0)), None)
         if not len(rows) or values[0] == values[-1]:
             return constant
@@ -147,18 +158,18 @@ class Densities(Record, record="densities"):
         bandwidths = np.minimum(bandwidths[:, None], _widest_bandwidths(masses.sum(axis=0), knots))
         smoothed = np.array([_smoothed(own, knots, widths) for own, widths in zip(masses, bandwidths, strict=True)])
 
-        priors, cell_masses = class_weights / class_weights.sum(), smoothed.sum(axis=0)
+        priors = class_weights / class_weights.sum()
+        cell_masses = smoothed.sum(axis=0)
         gaps = np.diff(knots)
-        cell_widths = np.append(gaps[0], gaps / 2) + np.append(
-            gaps / 2, gaps[-1]
-        )  # the outer ones reach into the tails
+        # The first and last cells reach into the tails.
+        cell_widths = np.append(gaps[0], gaps / 2) + np.append(gaps / 2, gaps[-1])
 
-        # Where a kernel reaches few rows, as at the edges, the neighbours in rank decide rather than one row's class.
+        # Where a kernel reaches few rows, as at the edges, pseudo-rows keep a single row from setting the ratios.
         cells_reached = np.maximum(1, _KERNEL_WIDTH * (priors @ bandwidths) / cell_widths)
-        neighbours = min(_ROWS_OF_NEIGHBOURS, class_weights.sum() / 10)
-        shares = smoothed * cells_reached + neighbours * _shares_among_neighbours(masses)
+        pseudo_rows = min(_KNOT_PSEUDO_ROWS, class_weights.sum() / 10)
+        shares = smoothed * cells_reached + pseudo_rows * _shares_among_neighbours(masses)
         ratios = shares / shares.sum(axis=0) / priors[:, None]
-        # One more row in each class, spread like the whole column, bounds the evidence by the class's size.
+        # Each class gets one pseudo-row distributed like the whole column, so no ratio is below 1 / (its size + 1).
         log_ratios = np.zeros((batch.n_classes, len(knots)))
         log_ratios[all_weights > 0] = np.log1p(class_weights[:, None] * ratios) - np.log1p(class_weights)[:, None]
         return cls(knots, log_ratios, cell_masses / class_weights.sum() / cell_widths)

@@ -14,11 +14,17 @@ from bayesfast._records import ClassWeights, Length, Shape
 from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes
 from bayesfast._typing import Array, Codes, Floats
 
-ROOT, START = 0, 1
+# The first two nodes of every trie.
+ROOT = 0  # the empty context
+START = 1  # the start of a sequence
 
 _CACHED_CELLS = 1 << 16  # a table for several symbols at once only pays while it stays in cache
-_GLIMPSE_ROWS, _GLIMPSE_SYMBOLS = 32, 1024
-_BYTES_PER_GRAM, _BYTES_PER_GRAM_AND_CLASS = 128, 64  # at the peak of a fit
+# The alphabet is first guessed from this many rows, and this many symbols of each.
+_SAMPLED_ROWS = 32
+_SAMPLED_SYMBOLS = 1024
+# Memory at the peak of a fit.
+_BYTES_PER_NGRAM = 128
+_BYTES_PER_NGRAM_AND_CLASS = 64
 
 NgramTable: TypeAlias = Annotated[Floats, Shape("ngrams", "classes", kinds="f")]
 
@@ -41,22 +47,25 @@ def dense_step(order: int, bits: int, n_classes: int, affordable_cells: float) -
     return 0
 
 
-def _memory() -> int:
+def _physical_memory() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 2**35
 
 
-def _require_room(order: int, n_symbols: int, rows: SequenceRows, n_classes: int) -> None:
-    """Each length of gram has at most as many kinds as there are positions, or ways to spell one."""
+def _require_memory(order: int, n_symbols: int, rows: SequenceRows, n_classes: int) -> None:
+    """Refuse an order whose n-grams might not fit in memory.
+
+    There are no more distinct n-grams of one length than positions in the data, nor than strings of that length.
+    """
     levels = range(1, min(order, HIGHEST_ORDER) + 2)
-    grams = sum(min(n_symbols**level, rows.size) + min(n_symbols ** (level - 1), rows.n_rows) for level in levels)
-    size = grams * (_BYTES_PER_GRAM + _BYTES_PER_GRAM_AND_CLASS * n_classes)
+    n_ngrams = sum(min(n_symbols**level, rows.size) + min(n_symbols ** (level - 1), rows.n_rows) for level in levels)
+    size = n_ngrams * (_BYTES_PER_NGRAM + _BYTES_PER_NGRAM_AND_CLASS * n_classes)
     if order > HIGHEST_ORDER:
         raise ValueError(
             f"order={order} is above the limit of {HIGHEST_ORDER}: a full table of its contexts would need "
             f"10^{(order + 1) * np.log10(max(n_symbols, 2)) + np.log10(8 * n_classes):.0f} bytes of memory. "
             "Lower the order."
         )
-    if size > _memory():
+    if size > _physical_memory():
         raise ValueError(
             f"order={order} on about {rows.size} symbols could need {size / 1e9:.1f} GB of memory, "
             "and this machine has "
@@ -65,7 +74,7 @@ def _require_room(order: int, n_symbols: int, rows: SequenceRows, n_classes: int
         )
 
 
-def _weighted_blocks(batch: LabelledBatch[SequenceRows]) -> list[tuple[int, int]]:
+def _used_blocks(batch: LabelledBatch[SequenceRows]) -> list[tuple[int, int]]:
     """Blocks of rows that leave out those of weight 0."""
     if batch.weights is None or batch.weights.all():
         return batch.X.blocks()
@@ -81,7 +90,7 @@ def _symbols_in(rows: SequenceRows, blocks: list[tuple[int, int]], longest: int 
 
 
 class _IncompleteAlphabet(Exception):
-    pass
+    """Counting met a symbol that the sampled rows lacked."""
 
 
 @dataclass(frozen=True)
@@ -100,42 +109,42 @@ class NgramCounts(Statistics, record="ngram_counts"):
 
         def count(rows: SequenceRows) -> Any:
             if not learn_alphabet:
-                return cls._counted(batch, order, complete=False)
+                return cls._counted(batch, order, stop_at_unknown=False)
             used = batch.used_rows()
-            glimpse = [(row, row + 1) for row in used[:: len(used) // _GLIMPSE_ROWS + 1].tolist()]
+            sampled_blocks = [(row, row + 1) for row in used[:: len(used) // _SAMPLED_ROWS + 1].tolist()]
+            alphabet = _symbols_in(rows, sampled_blocks, _SAMPLED_SYMBOLS)
             try:
-                return cls._counted(
-                    replace(batch, X=rows.over(_symbols_in(rows, glimpse, _GLIMPSE_SYMBOLS))), order, complete=True
-                )
+                return cls._counted(replace(batch, X=rows.over(alphabet)), order, stop_at_unknown=True)
             except _IncompleteAlphabet:
-                return cls._counted(
-                    replace(batch, X=rows.over(_symbols_in(rows, _weighted_blocks(batch)))), order, complete=False
-                )
+                alphabet = _symbols_in(rows, _used_blocks(batch))
+                return cls._counted(replace(batch, X=rows.over(alphabet)), order, stop_at_unknown=False)
 
         return batch.X.run_checked(count)
 
     @classmethod
-    def _counted(cls, batch: LabelledBatch[SequenceRows], order: int, *, complete: bool) -> Self:
-        rows, coder = batch.X, batch.X.alphabet.coder
-        _require_room(order, coder.size, rows, batch.n_classes)
+    def _counted(cls, batch: LabelledBatch[SequenceRows], order: int, *, stop_at_unknown: bool) -> Self:
+        rows = batch.X
+        coder = rows.alphabet.coder
+        _require_memory(order, coder.size, rows, batch.n_classes)
         step = dense_step(order, coder.bits, batch.n_classes, min(rows.size, 2**26))
-        if step > 1:  # long windows must be folded back into grams, which only pays for many symbols
+        if step > 1:  # long windows must be split into n-grams afterwards, which is worthwhile only for much data
             step = max(1, dense_step(order, coder.bits, batch.n_classes, rows.size / 64))
         counter = ngram_counts.NgramCounter(order, coder, batch.n_classes, step)
         for block in rows.blocks():
             counter.add(rows.rows(*block), batch.codes, batch.weights)
-            if complete and rows.tally[1]:
+            if stop_at_unknown and rows.symbol_counts.unknown:
                 raise _IncompleteAlphabet
+        # The last three are the dense tables: a sequence's first symbols, a context and one symbol, and long windows.
         by_node, openings, singles, multiples = counter.counts()
-        events = []
+        node_counts = []
         if step:
             singles = singles + _single_steps(multiples, singles.shape[1], coder.bits, step)
-            events = _grams_of(counter.trie, singles, ROOT, order + 1, coder.bits)
-            events += _grams_of(counter.trie, openings, START, order, coder.bits)
+            node_counts = _add_ngrams(counter.trie, singles, ROOT, order + 1, coder.bits)
+            node_counts += _add_ngrams(counter.trie, openings, START, order, coder.bits)
         counts = np.zeros((len(counter.trie), batch.n_classes))
         counts[: len(by_node)] = by_node
-        for nodes, amounts in events:
-            counts[nodes] += amounts
+        for nodes, added in node_counts:
+            counts[nodes] += added
         return cls(
             np.bincount(batch.codes, batch.weights, batch.n_classes).astype(np.float64),
             rows.alphabet,
@@ -148,7 +157,8 @@ class NgramCounts(Statistics, record="ngram_counts"):
             raise ValueError(
                 f"Earlier sequences were counted at order {self.trie.order}, not {other.trie.order}. Call fit."
             )
-        alphabet, trie = self.alphabet.union(other.alphabet), Trie(self.trie.order)
+        alphabet = self.alphabet.union(other.alphabet)
+        trie = Trie(self.trie.order)
         numbers = []
         for side in (self, other):
             parents, symbols = side.trie.nodes[:, :2].T
@@ -173,19 +183,24 @@ def _single_steps(multiples: Floats, n_windows: int, bits: int, step: int) -> Fl
     return sum(np.einsum("kawb->kw", multiples.reshape(shape)) for shape in shapes)
 
 
-def _grams_of(trie: Trie, by_window: Floats, root: int, length: int, bits: int) -> list[tuple[Array, Floats]]:
-    """Add the windows that occurred to the trie. For each length of prefix, its distinct nodes and their counts."""
+def _add_ngrams(trie: Trie, by_window: Floats, root: int, length: int, bits: int) -> list[tuple[Array, Floats]]:
+    """Add the windows of a dense table to the trie, one symbol at a time. Return pairs of (nodes, their counts).
+
+    Only whole windows are counted, except from `START`: there each prefix is the longest n-gram at its position.
+    """
     windows = np.flatnonzero(by_window.any(axis=0))
-    amounts = by_window.T[windows]
-    contexts, earlier, events = np.full(1, root, np.int32), np.zeros(1, np.intp), []
+    added = by_window.T[windows]
+    contexts = np.full(1, root, np.int32)
+    shorter_prefixes = np.zeros(1, np.intp)
+    node_counts = []
     for level in range(length if len(windows) else 0):
         prefixes = windows >> (length - 1 - level) * bits
         firsts = np.flatnonzero(np.diff(prefixes, prepend=-1))
         prefixes = prefixes[firsts]
         nodes, contexts = trie.extend(
-            contexts[np.searchsorted(earlier, prefixes >> bits)], (prefixes % 2**bits).astype(np.int32)
+            contexts[np.searchsorted(shorter_prefixes, prefixes >> bits)], (prefixes % 2**bits).astype(np.int32)
         )
-        earlier = prefixes
+        shorter_prefixes = prefixes
         if root == START or level == length - 1:
-            events.append((nodes, amounts if len(firsts) == len(windows) else np.add.reduceat(amounts, firsts)))
-    return events
+            node_counts.append((nodes, added if len(firsts) == len(windows) else np.add.reduceat(added, firsts)))
+    return node_counts

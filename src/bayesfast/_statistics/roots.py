@@ -20,7 +20,7 @@ _TRUSTED_RCOND = 1e-6
 Root: TypeAlias = Annotated[Floats, Shape(None, "features")]
 
 
-def _triangle(rows: Floats) -> Floats:
+def _qr_triangle(rows: Floats) -> Floats:
     """R of a QR factorisation; dgeqrt is LAPACK's fastest on tall matrices."""
     return np.triu(lapack.dgeqrt(min(32, *rows.shape), rows)[0][: rows.shape[1]])
 
@@ -28,11 +28,11 @@ def _triangle(rows: Floats) -> Floats:
 def add_roots(*roots: Floats) -> Floats:
     """The root of the sum of the matrices."""
     rows = np.vstack(roots)
-    return _triangle(rows) if len(rows) > rows.shape[1] else rows
+    return _qr_triangle(rows) if len(rows) > rows.shape[1] else rows
 
 
 def canonical_root(root: Floats) -> Floats:
-    """A root that depends on the covariance alone, and so gives away no row that went into it.
+    """A root that depends on the covariance alone, so that no training row can be read from it.
 
     An invertible triangle is such a root. With too few rows, or a constant or collinear column, QR can leave training
     rows as they were, so the rows are rotated onto the principal axes of the standardised columns.
@@ -49,7 +49,10 @@ def _is_invertible_triangle(root: Floats, norms: Floats) -> bool:
 
 
 def _to_correlations(covariances: Floats) -> Floats:
-    """Scale a stack of matrices in place, and return the standard deviations. A constant column gets only a 1."""
+    """Turn a stack of covariance matrices into correlations in place, and return the standard deviations.
+
+    A constant column gets 1 on the diagonal and 0 elsewhere.
+    """
     diagonals = np.einsum("kii->ki", covariances)
     deviations = np.sqrt(np.maximum(diagonals, 0))
     scale = 1 / np.where(deviations > 0, deviations, np.inf)
@@ -60,8 +63,12 @@ def _to_correlations(covariances: Floats) -> Floats:
 
 
 def trusted_roots(covariances: Floats) -> list[Floats | None]:
-    """The Cholesky root from each lower triangle, or None where rounding may have harmed it. Overwrites them."""
-    deviations, roots = _to_correlations(covariances), []
+    """The Cholesky root of each covariance matrix, or None where it is too ill-conditioned to be accurate.
+
+    Only the lower triangles are read, and the matrices are overwritten.
+    """
+    deviations = _to_correlations(covariances)
+    roots = []
     all_vary = deviations.all()
     for correlation, deviation in zip(covariances, deviations, strict=True):
         root, failed = lapack.dpotrf(correlation.T)
@@ -103,29 +110,34 @@ class Whitening(Record, record="whitening"):
         return self.matrix.shape[1]
 
 
-def _noise(scale: Floats, magnitude: Floats, precision: float) -> Floats:
+def _rounding_error(scale: Floats, magnitude: Floats, precision: float) -> Floats:
     """Each column's rounding error, in standard deviations."""
     return 2 * precision * magnitude / scale + 64 * EPSILON * scale.shape[-1] ** 0.5
 
 
 def whitenings_of(roots: list[Floats], magnitudes: Floats, precision: float) -> Iterator[Whitening]:
-    """`whitening_of` each root. Clearly invertible triangles go all at once, since calls outweigh small matrices."""
-    is_clear = np.zeros(len(roots), bool)
+    """The `whitening_of` each root.
+
+    Triangles that are clearly invertible are handled together, since for small matrices the calls cost the most.
+    """
+    is_invertible = np.zeros(len(roots), bool)
     if all(len(root) == root.shape[1] for root in roots):
         matrices = np.array(roots)
         scale = column_norms(matrices)
         with np.errstate(all="ignore"):
             log_determinants = 2 * np.log(np.abs(matrices.diagonal(0, 1, 2))).sum(axis=1)
-            is_clear = np.isfinite(log_determinants) & ~np.tril(matrices, -1).any(axis=(1, 2))
+            is_invertible = np.isfinite(log_determinants) & ~np.tril(matrices, -1).any(axis=(1, 2))
             matrices /= scale[:, None]
             for matrix in matrices:
                 matrix[:] = lapack.dtrtri(matrix)[0]
-            is_clear &= np.linalg.norm(matrices, axis=(1, 2)) * _noise(scale, magnitudes, precision).max(axis=1) < 1
+            is_invertible &= (
+                np.linalg.norm(matrices, axis=(1, 2)) * _rounding_error(scale, magnitudes, precision).max(axis=1) < 1
+            )
             matrices /= scale[:, :, None]
     for k, root in enumerate(roots):
         yield (
             Whitening(matrices[k], float(log_determinants[k]))
-            if is_clear[k]
+            if is_invertible[k]
             else whitening_of(root, magnitudes[k], precision)
         )
 
@@ -137,26 +149,28 @@ def whitening_of(root: Floats, magnitude: Floats, precision: float, tol: float =
     standard deviation is within `tol`, or within the rounding of values of this magnitude and precision.
     """
     deviation = column_norms(root)
-    live = deviation > 2 * precision * magnitude
-    scale = deviation[live]
-    scaled: Floats = (root if live.all() else root[:, live]) / scale
-    noise = _noise(scale, magnitude[live], precision)
+    varies = deviation > 2 * precision * magnitude
+    scale = deviation[varies]
+    scaled: Floats = (root if varies.all() else root[:, varies]) / scale
+    rounding = _rounding_error(scale, magnitude[varies], precision)
     inverse: Floats = scaled[:0].T
     singular_values: Floats = np.zeros(0)
     if len(scaled) >= len(scale) > 0:
         if len(scaled) > len(scale) or np.tril(scaled, -1).any():
-            scaled = _triangle(scaled)
+            scaled = _qr_triangle(scaled)
         triangular_inverse, failed = lapack.dtrtri(scaled)
         if not failed:
-            inverse, singular_values = triangular_inverse, np.abs(scaled.diagonal())  # the same product
+            inverse = triangular_inverse
+            singular_values = np.abs(scaled.diagonal())  # not the true ones, but only their product is needed
     # The inverse's norm bounds the smallest singular value, which usually saves the SVD.
     with np.errstate(over="ignore", invalid="ignore"):
-        is_clear = inverse.size and np.linalg.norm(inverse) * max(tol, noise.max()) < 1
-    if scaled.size and not is_clear:
+        is_invertible = inverse.size and np.linalg.norm(inverse) * max(tol, rounding.max()) < 1
+    if scaled.size and not is_invertible:
         directions, values, _ = svd(scaled.T, full_matrices=False, check_finite=False)  # LAPACK prefers tall to wide
-        kept = values > np.maximum(tol, column_norms(directions * noise[:, None]))
+        kept = values > np.maximum(tol, column_norms(directions * rounding[:, None]))
         if not (kept.all() and inverse.size):
-            inverse, singular_values = directions[:, kept] / values[kept], values[kept]
+            singular_values = values[kept]
+            inverse = directions[:, kept] / singular_values
     matrix = np.zeros((len(deviation), inverse.shape[1]))
-    matrix[live] = inverse / scale[:, None]
+    matrix[varies] = inverse / scale[:, None]
     return Whitening(matrix, 2 * float(np.log(singular_values).sum() + np.log(scale).sum()))

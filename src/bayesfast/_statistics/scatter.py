@@ -20,9 +20,11 @@ _BLOCK_CELLS = 1 << 16
 def deviations(batch: LabelledBatch[NumericRows], moments: Moments, rows: Positions) -> Iterator[tuple[Floats, Floats]]:
     """Blocks of these rows minus their class means, each with its rows' shares of their total weight."""
     weights = np.broadcast_to(1.0, len(rows)) if batch.weights is None else batch.weights[rows]
-    total, width = weights.sum(), batch.X.n_columns
+    total = weights.sum()
+    width = batch.X.n_columns
     for start, stop in row_blocks(len(rows), max(_BLOCK_CELLS // width, 4 * width)):
-        block, codes = batch.X.dense_rows(rows[start:stop]), batch.codes[rows[start:stop]]
+        block = batch.X.dense_rows(rows[start:stop])
+        codes = batch.codes[rows[start:stop]]
         classes = codes[0] if (codes == codes[0]).all() else codes
         block -= moments.origin[classes]
         block -= moments.offset[classes]
@@ -35,6 +37,15 @@ def _root_by_qr(batch: LabelledBatch[NumericRows], moments: Moments, rows: Posit
         block *= np.sqrt(shares)[:, None]
         root = add_roots(root, block)
     return canonical_root(root)
+
+
+def _merged_root(first_share: float, first: Floats, second_share: float, second: Floats, between: Floats) -> Floats:
+    """The root of one class's covariance over two sets of rows, either of which may be empty."""
+    if not first_share:
+        return second
+    if not second_share:
+        return first
+    return canonical_root(add_roots(np.sqrt(first_share) * first, np.sqrt(second_share) * second, between))
 
 
 @dataclass(frozen=True)
@@ -59,9 +70,10 @@ class Scatter(Statistics, record="scatter"):
 
     @classmethod
     def of(cls, batch: LabelledBatch[NumericRows], *, pooled: bool) -> Self:
-        """Cholesky roots of one pass's sums. Wide or ill-conditioned groups take a second pass, by QR."""
-        table, n_groups = batch.X, 1 if pooled else batch.n_classes
-        is_tall = table.n_rows > n_groups * table.n_columns
+        """Sum the covariances in one pass and factor them by Cholesky. Wide or ill-conditioned data is redone by QR."""
+        X = batch.X
+        n_groups = 1 if pooled else batch.n_classes
+        is_tall = X.n_rows > n_groups * X.n_columns
         moments, covariances = Moments.with_covariances(batch, n_groups if is_tall else 0)
         roots = trusted_roots(covariances) if is_tall else [None] * n_groups
         members = []
@@ -72,13 +84,13 @@ class Scatter(Statistics, record="scatter"):
             moments,
             [_root_by_qr(batch, moments, members[k]) if root is None else root for k, root in enumerate(roots)],
             moments.weight if batch.weights is None else np.bincount(used_codes, minlength=batch.n_classes),
-            float(np.finfo(np.float32).eps) if table.single_precision else EPSILON,
+            float(np.finfo(np.float32).eps) if X.single_precision else EPSILON,
         )
 
     def pooled_root(self, shares: Floats | None = None) -> Floats:
         """The root of the classes' covariances averaged with these shares; by default, by their weight.
 
-        Classes that were pooled as they were summed cannot be weighed again, so they stay pooled by weight.
+        If only the pooled covariance was kept, the shares have no effect.
         """
         if self.is_pooled:
             return self.roots[0]
@@ -94,18 +106,17 @@ class Scatter(Statistics, record="scatter"):
 
     def merge(self, other: Self) -> Self:
         moments = self.moments.merge(other.moments)
-        mine, theirs = per_weight(self.weight, moments.weight), per_weight(other.weight, moments.weight)
-        gaps = np.sqrt(mine * theirs)[:, None] * self.moments.gap_to(other.moments)
+        own_shares = per_weight(self.weight, moments.weight)
+        other_shares = per_weight(other.weight, moments.weight)
+        # For each class, the root of the covariance that the difference of its two means adds.
+        between = np.sqrt(own_shares * other_shares)[:, None] * self.moments.mean_differences(other.moments)
         if self.is_pooled or other.is_pooled:
             total = moments.weight.sum() or 1
             sides = (np.sqrt(side.weight.sum() / total) * side.pooled_root() for side in (self, other))
-            roots = [canonical_root(add_roots(*sides, np.sqrt(moments.weight / total)[:, None] * gaps))]
+            roots = [canonical_root(add_roots(*sides, np.sqrt(moments.weight / total)[:, None] * between))]
         else:
-            sides = zip(np.sqrt(mine), self.roots, np.sqrt(theirs), other.roots, gaps, strict=True)  # type: ignore[assignment]
-            roots = [
-                canonical_root(add_roots(a * first, b * second, gap)) if a and b else first if a else second
-                for a, first, b, second, gap in sides
-            ]
+            by_class = zip(own_shares, self.roots, other_shares, other.roots, between, strict=True)
+            roots = [_merged_root(*parts) for parts in by_class]
         return type(self)(moments, roots, self.n_rows + other.n_rows, max(self.precision, other.precision))
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:

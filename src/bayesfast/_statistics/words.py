@@ -37,49 +37,53 @@ class WordCounts(Statistics, record="word_counts"):
 
     @classmethod
     def of(cls, batch: LabelledBatch[Documents], threshold: float | None) -> Self:
-        words, weights = Vocabulary(), batch.weights
-        weight, sums, frequencies = np.zeros(batch.n_classes), np.zeros((batch.n_classes, 0)), np.zeros(0, np.int64)
-        waiting, blocks = [], batch.X.blocks()
-        for start, stop in blocks:
-            waiting.append((start, batch.X.counts(start, stop, words, grow=True)))
+        words = Vocabulary()
+        weights = batch.weights
+        weight = np.zeros(batch.n_classes)
+        sums = np.zeros((batch.n_classes, 0))
+        frequencies = np.zeros(0, np.int64)
+        pending = []  # blocks that are tokenised but not yet added
+        first = 0  # the first row of those
+        for start, stop in batch.X.blocks():
+            pending.append(batch.X.counts(start, stop, words, grow=True))
             # Each addition touches the whole table, so wait for enough entries to pay for that.
-            if stop < batch.X.n_rows and sum(len(rows.data) for _, rows in waiting) < _ENTRIES_PER_SUM * sums.size:
+            if stop < batch.X.n_rows and sum(len(block.data) for block in pending) < _ENTRIES_PER_SUM * sums.size:
                 continue
-            first, (data, indices) = (
-                waiting[0][0],
-                (np.concatenate([rows[part] for _, rows in waiting]) for part in (0, 1)),
-            )
-            lengths = np.concatenate([np.diff(rows.indptr) for _, rows in waiting])
+            data = np.concatenate([block.data for block in pending])
+            indices = np.concatenate([block.indices for block in pending])
+            lengths = np.concatenate([np.diff(block.indptr) for block in pending])
             entries = batches.from_csr(data, indices, np.append(0, lengths.cumsum()), stop - first, len(words), first)
-            added = class_sums.sum_counts(entries, batch.codes, weights, batch.n_classes, threshold)
-            weight, sums = weight + added[0], padded(sums, len(words)) + added[1]
+            added_weight, added_sums = class_sums.sum_counts(entries, batch.codes, weights, batch.n_classes, threshold)
+            weight = weight + added_weight
+            sums = padded(sums, len(words)) + added_sums
             used = indices if weights is None else indices[np.repeat(weights[first:stop] > 0, lengths)]
-            frequencies = np.bincount(used, minlength=len(words)) + np.append(
-                frequencies, np.zeros(len(words) - len(frequencies), np.int64)
-            )
-            waiting = []
+            frequencies = np.append(frequencies, np.zeros(len(words) - len(frequencies), np.int64))
+            frequencies += np.bincount(used, minlength=len(words))
+            pending = []
+            first = stop
         order = words.sorted_numbers()
         counted = cls(batch.X.reader.tokenisation, words, Counts(weight, sums), frequencies, len(batch.used_rows()))
         return counted.selected(order[frequencies[order] > 0])
 
     def selected(self, numbers: Positions) -> Self:
+        """Only the words at these positions, in that order."""
         words = Vocabulary()
         words.absorb(self.words, numbers)
         counts = Counts(self.weight, self.counts.per_class.take(numbers, axis=1))
         return replace(self, words=words, counts=counts, frequencies=self.frequencies[numbers])
 
     def numbers_of(self, words: Vocabulary) -> Positions:
-        """Where each of some of these words stands."""
+        """The position in `self.words` of each of `words`, which are a subset of them."""
         own = Vocabulary()
         own.absorb(self.words, np.arange(len(self.words)))
         return own.absorb(words, np.arange(len(words)))
 
     def restricted_to(self, words: Vocabulary) -> Self:
-        """Only the counts of some of these words, which are sorted too."""
+        """Only the counts of `words`, which are a sorted subset of `self.words`."""
         return self if len(words) == len(self.words) else self.selected(self.numbers_of(words))
 
     def with_counts_of(self, words: Vocabulary, counts: Counts) -> Self:
-        """With other counts for the classes, and for some of these words."""
+        """A copy in which `counts` replaces the classes' weights and the counts of `words`."""
         sums = self.counts.per_class.copy()
         sums[:, self.numbers_of(words)] = counts.per_class
         return replace(self, counts=Counts(counts.weight, sums))
@@ -90,7 +94,8 @@ class WordCounts(Statistics, record="word_counts"):
                 raise ValueError(f"Cannot merge models whose words were found with different {name}. Call fit.")
         words = Vocabulary()
         numbers = [words.absorb(side.words, np.arange(len(side.words))) for side in (self, other)]
-        sums, frequencies = np.zeros((len(self.weight), len(words))), np.zeros(len(words), np.int64)
+        sums = np.zeros((len(self.weight), len(words)))
+        frequencies = np.zeros(len(words), np.int64)
         for side, own in zip((self, other), numbers, strict=True):
             sums[:, own] += side.counts.per_class
             frequencies[own] += side.frequencies
