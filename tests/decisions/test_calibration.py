@@ -21,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 
 import bayesfast as bf
 from bayesfast._scoring.predictor import rescaling
-from bayesfast.decision._scores import run_on
+from bayesfast.decision._scores import predictor_of_scores
 from tests import datasets
 from tests.exact import gauss_exact, platt_exact
 from tests.support import S8, Y8, agree, blobs, close, proba
@@ -157,7 +157,7 @@ def test_the_kernel_compresses_gaps_by_asinh(classes, floor, scale):
     scores = -(10.0 ** rng.uniform(-12, 12, (77, classes)))
     scores[0, 0], scores[1, 1] = -np.inf, -1e299
     gaps = np.maximum(scores - scores.max(axis=1, keepdims=True), -min(floor, 1e150 * scale))
-    compressed = run_on(scores).rescaled(rescaling(np.zeros(classes), 0.7, floor, scale))
+    compressed = predictor_of_scores(scores).rescaled(rescaling(np.zeros(classes), 0.7, floor, scale))
     for rows in (1, 33, 77):
         close(compressed.run(scores[:rows], "scores"), 0.7 * scale * np.arcsinh(gaps[:rows] / scale), 0, 1e-14)
 

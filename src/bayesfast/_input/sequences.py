@@ -157,10 +157,10 @@ class SequenceRows:
             raise ValueError(f"Row {row} of X is impossible under every class. Fit with alpha > 0.") from None
         known, unknown = self.symbol_counts
         if unknown > known:
-            self._warn_of_unknown(known, unknown)
+            self._report_unknown(known, unknown)
         return result
 
-    def _warn_of_unknown(self, known: int, unknown: int) -> None:
+    def _report_unknown(self, known: int, unknown: int) -> None:
         commonest = self.unknown_symbols(self.blocks()).most_common(1)
         if commonest and isinstance(commonest[0][0], str) and not self.alphabet.is_text:
             raise ValueError(

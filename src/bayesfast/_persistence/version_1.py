@@ -49,7 +49,7 @@ from bayesfast._statistics.words import WordCounts
 from bayesfast._typing import Floats
 from bayesfast.decision._calibration import CalibratedParameters
 from bayesfast.decision._calibration_maps import IsotonicMap, SoftmaxMap
-from bayesfast.decision._inner import as_it_stands
+from bayesfast.decision._inner import snapshot
 from bayesfast.decision._minimax import MinimaxParameters
 from bayesfast.decision._minimum_risk import MinimumRiskParameters
 from bayesfast.decision._neyman_pearson import NeymanPearsonParameters
@@ -315,7 +315,7 @@ class Version1Decoder(Decoder):
         model = kind(**hyperparameters | _old_defaults(name, hyperparameters))
         state: FittedState[Any, Any] | Draft
         if name in _WRAPPER_PARAMETERS and attributes:
-            parameters = _WRAPPER_PARAMETERS[name](as_it_stands(attributes["estimator_"]), attributes)
+            parameters = _WRAPPER_PARAMETERS[name](snapshot(attributes["estimator_"]), attributes)
             state = FittedState(Schema(attributes["classes_"]), parameters)
         elif "has_rows" in attributes:
             state = _model_state(model, attributes, self.value(entry["statistics"]), self.value(entry["shortfall"]))

@@ -69,7 +69,7 @@ class CentroidStatistics(Statistics, record="centroid_statistics"):
 
     @property
     def class_sizes(self) -> Floats:
-        """The number of rows in each class, counting weights as repeats. Weights are scaled up to a mean of 1 or more."""
+        """Each class's number of rows, counting weights as repeats. Weights are scaled up to a mean of 1 or more."""
         total = self.weight.sum()
         return self.weight / total * self.n_rows if self.n_rows and total < self.n_rows else self.weight
 

@@ -151,7 +151,7 @@ class Moments(Statistics, record="moments"):
             underflows &= self.offset.any(axis=0) | self.between_classes()[1].any(axis=0)
             if underflows.any():
                 raise ValueError(
-                    f"Column {np.argmax(vanished)} of X varies by less than 1e-145, "
+                    f"Column {np.argmax(underflows)} of X varies by less than 1e-145, "
                     "so its variance underflows float64. "
                     "Multiply it by a constant."
                 )

@@ -68,9 +68,8 @@ def _require_memory(order: int, n_symbols: int, rows: SequenceRows, n_classes: i
     if size > _physical_memory():
         raise ValueError(
             f"order={order} on about {rows.size} symbols could need {size / 1e9:.1f} GB of memory, "
-            "and this machine has "
-            f"{_memory() / 1e9:.1f} GB. Lower the order or, if the data repeats itself, "
-            "pass it to partial_fit in pieces."
+            f"and this machine has {_physical_memory() / 1e9:.1f} GB. "
+            "Lower the order or, if the data repeats itself, pass it to partial_fit in pieces."
         )
 
 

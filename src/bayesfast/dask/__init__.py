@@ -24,7 +24,7 @@ except ImportError as error:
         "bayesfast.dask needs Dask. Install it with: pip install 'dask[array,dataframe,distributed]'"
     ) from error
 
-from bayesfast.dask._order import has_fixed_order, partitions_as_written
+from bayesfast.dask._order import has_fixed_order, without_partition_fusion
 from bayesfast.dask._pairing import paired_partitions
 from bayesfast.dask._partitions import Partitions, n_rows, with_whole_rows
 
@@ -89,16 +89,18 @@ def fit(model: Any, X: Data, y: Data, sample_weight: Data = None, *, compute: bo
     learner.check_hyperparameters()
     if reason := learner.why_not_mergeable():
         raise ValueError(f"{type(model).__name__} cannot be fitted by partitions: {reason}")
-    with partitions_as_written():
+    with without_partition_fusion():
         partitions = paired_partitions(X, y, sample_weight)
-    shared = dask.delayed(learner, traverse=False)
-    level = [dask.delayed(_summarise)(shared, number, *partition) for number, partition in enumerate(partitions)]
+    delayed_learner = dask.delayed(learner, traverse=False)
+    level = [
+        dask.delayed(_summarise)(delayed_learner, number, *partition) for number, partition in enumerate(partitions)
+    ]
     while len(level) > 1:
-        merged = [dask.delayed(_merge)(shared, *pair) for pair in zip(level[::2], level[1::2], strict=False)]
+        merged = [dask.delayed(_merge)(delayed_learner, *pair) for pair in zip(level[::2], level[1::2], strict=False)]
         level = merged + level[2 * len(merged) :]
     if not compute:
-        return dask.delayed(_finish)(shared, level[0])
-    # Here rather than on a worker: a pickled model leaves out the words that are still too rare, unlike a summary.
+        return dask.delayed(_finish)(delayed_learner, level[0])
+    # Finish on the client. A worker would send the model back as a pickle, which drops the words below `min_df`.
     return _finish(learner, level[0].compute())
 
 
@@ -106,9 +108,9 @@ def _score(model: Any, method: str, X: Data, empty: Array) -> Array:
     return getattr(model, method)(X).astype(empty.dtype, copy=False) if n_rows(X) else empty
 
 
-def _mapped(model: Any, method: str, X: Data, empty: Array) -> Any:
+def _score_partitions(model: Any, method: str, X: Data, empty: Array) -> Any:
     X = with_whole_rows(X, "X")
-    with partitions_as_written():
+    with without_partition_fusion():
         rows = Partitions.of(X)
         is_ordered = has_fixed_order(X)
     if not is_ordered:
@@ -117,8 +119,8 @@ def _mapped(model: Any, method: str, X: Data, empty: Array) -> Any:
             "computed, and these results will not line up with them. Call persist() on the frame first.",
             stacklevel=3,
         )
-    shared = dask.delayed(model, traverse=False)
-    scored = [dask.delayed(_score)(shared, method, part, empty) for part in rows.parts]
+    delayed_model = dask.delayed(model, traverse=False)
+    scored = [dask.delayed(_score)(delayed_model, method, part, empty) for part in rows.parts]
     return dask.array.concatenate(
         [
             dask.array.from_delayed(part, (n, *empty.shape[1:]), meta=empty)
@@ -142,7 +144,7 @@ def predict(model: Any, X: Data) -> Any:
         In the order of X's rows, with a chunk for each of its partitions.
     """
     check_is_fitted(model)
-    return _mapped(model, "predict", X, getattr(model, "actions_", model.classes_)[:0])
+    return _score_partitions(model, "predict", X, getattr(model, "actions_", model.classes_)[:0])
 
 
 def predict_proba(model: Any, X: Data) -> Any:
@@ -167,4 +169,4 @@ def predict_proba(model: Any, X: Data) -> Any:
     [[0.5, 0.5]]
     """
     check_is_fitted(model)
-    return _mapped(model, "predict_proba", X, np.empty((0, len(model.classes_))))
+    return _score_partitions(model, "predict_proba", X, np.empty((0, len(model.classes_))))

@@ -19,16 +19,19 @@ _SHUFFLE_TASK = re.compile(
 _SORTS = ("SortValues", "SetIndex")
 
 
-def partitions_as_written() -> Any:
-    """A context in which Dask joins no small Parquet partitions. It would, to sample for a sort, and then fail."""
+def without_partition_fusion() -> Any:
+    """A context in which Dask does not join small Parquet partitions.
+
+    Otherwise it joins them when it samples the rows for a sort, and then fails.
+    """
     return dask.config.set({"optimization.tune.active": False})
 
 
 def is_frame(values: Data) -> bool:
     """Whether this is a Dask dataframe or series. Asking does not import pandas.
 
-    Never read a frame's `divisions` or `npartitions`: after a sort that computes under a lock, which on Python 3.11 a
-    local cluster's scheduler also needs.
+    Never read a frame's `divisions` or `npartitions`. After a sort, that starts a computation while holding a lock.
+    On Python 3.11 a local cluster's scheduler needs the same lock, so the two would deadlock.
     """
     return hasattr(type(values), "divisions") and hasattr(type(values), "expr")
 
@@ -43,7 +46,7 @@ def _name_of(key: Any) -> str:
 
 
 def shuffles(collection: Data) -> set[str]:
-    """The shuffles that the rows go through. Collections that are computed together share those of one name."""
+    """The names of the shuffles that the rows go through. Within one computation, equal names mean one shuffle."""
     graph = dict(collection.__dask_graph__())
     return {_name_of(key) for key in graph if _SHUFFLE_TASK.fullmatch(_name_of(key)) and not _is_persisted(key, graph)}
 

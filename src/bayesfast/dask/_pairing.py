@@ -40,8 +40,8 @@ def paired_partitions(X: Data, y: Data, sample_weight: Data) -> list[tuple[Any, 
     if lazy and are_columns_of_one_frame(X, *lazy.values()):
         rows, paired = _computed_together(X, lazy)
     else:
-        rows = _with_shared_tasks(X) if lazy else Partitions.of(X)
-        paired = {name: _pair_lazy(rows, _with_shared_tasks(values), name) for name, values in lazy.items()}
+        rows = _partitions_sharing_shuffles(X) if lazy else Partitions.of(X)
+        paired = {name: _pair_lazy(rows, _partitions_sharing_shuffles(values), name) for name, values in lazy.items()}
     paired |= {name: _pair_in_memory(rows, values, name) for name, values in given.items() if name not in lazy}
     return list(zip(rows.parts, paired["y"], paired["sample_weight"], strict=True))
 
@@ -51,7 +51,8 @@ def _as_column(values: Data, name: str) -> Data:
     return values.to_series() if is_index else with_whole_rows(values, name)
 
 
-def _with_shared_tasks(collection: Data) -> Partitions:
+def _partitions_sharing_shuffles(collection: Data) -> Partitions:
+    """Optimising would give the collection shuffles of its own, so one that has any is left as written."""
     return Partitions.of(collection, optimise=not shuffles(collection))
 
 
@@ -72,7 +73,7 @@ def _require_one_for_each_row(n_rows: int, n_values: int, name: str) -> None:
 
 def _computed_together(X: Data, columns: dict[str, Data]) -> tuple[Partitions, dict[str, list[Any]]]:
     tuples = X.map_partitions(
-        _matched,
+        _rows_with_columns,
         *columns.values(),
         names=tuple(columns),
         meta=(None, object),
@@ -84,19 +85,22 @@ def _computed_together(X: Data, columns: dict[str, Data]) -> tuple[Partitions, d
     return Partitions(X, [part[0] for part in joined]), matched
 
 
-def _matched(part: Any, *columns: Any, names: tuple[str, ...]) -> tuple[Any, ...]:
+def _rows_with_columns(part: Any, *columns: Any, names: tuple[str, ...]) -> tuple[Any, ...]:
     return part, *(_match_in_partition(part, values, name) for values, name in zip(columns, names, strict=True))
 
 
 def _match_in_partition(part: Any, values: Any, name: str) -> Any:
-    """The indexes differ only where one side alone was filtered, reordered or numbered anew."""
+    """The values that belong to one partition's rows.
+
+    The two indexes differ only if one side alone was filtered, reordered or renumbered.
+    """
     rows = part.index
     if rows.equals(values.index):
         return values
-    is_renumbered = _counts_from_zero(rows) or _counts_from_zero(values.index)
+    is_renumbered = _is_default_index(rows) or _is_default_index(values.index)
     if is_renumbered and len(rows) == len(values) and not rows.isin(values.index).all():
         return values
-    if _counts_from_zero(rows) and len(rows) < len(values):
+    if _is_default_index(rows) and len(rows) < len(values):
         raise _cannot_pair(name, f"X has fewer rows than {name}, and its index only counts them")
     return _look_up(part, values, name)
 
@@ -110,11 +114,11 @@ def _pair_lazy(rows: Partitions, values: Partitions, name: str) -> list[Any]:
         return _pair_frames(rows, values, name)
     if shuffles(X) != shuffles(collection):
         raise _cannot_pair(name, f"X and {name} do not go through the same shuffle (a merge or a sort needs one)")
-    is_cut_alike = len(rows.parts) == len(values.parts) and not task_names(X).isdisjoint(task_names(collection))
-    if is_cut_alike and not (rows.declares_lengths and values.declares_lengths):
+    has_same_partitions = len(rows.parts) == len(values.parts) and not task_names(X).isdisjoint(task_names(collection))
+    if has_same_partitions and not (rows.declares_lengths and values.declares_lengths):
         return values.parts  # which spares a pass to count rows; each pair's lengths are compared when it is read
     _require_one_for_each_row(sum(rows.lengths), sum(values.lengths), name)
-    return values.cut(rows.lengths)
+    return values.repartitioned(rows.lengths)
 
 
 def _pair_in_memory(rows: Partitions, values: Data, name: str) -> list[Any]:
@@ -139,7 +143,7 @@ def _pair_in_memory(rows: Partitions, values: Data, name: str) -> list[Any]:
 
 
 def _check_order(X: Data, values: Data, name: str) -> None:
-    """Whether the rows of X are in the order that values in memory can be expected to have."""
+    """Raise or warn if the rows of X may be in another order than values that are held in memory."""
     if not has_fixed_order(X):
         raise _cannot_pair(
             name, "X goes through a shuffle (a merge or a sort needs one), so its rows have no set order"
@@ -162,19 +166,19 @@ def _pair_frames(rows: Partitions, values: Partitions, name: str) -> list[Any]:
     if not is_reordered and len(rows.parts) == len(values.parts):
         # The usual case, in which no index need come to the client.
         pairs = zip(rows.parts, values.parts, strict=True)
-        if all(dask.compute(*(dask.delayed(_have_one_index)(*pair) for pair in pairs))):
+        if all(dask.compute(*(dask.delayed(_have_equal_indexes)(*pair) for pair in pairs))):
             return values.parts
-    # In one run, since another would shuffle both anew.
+    # Both are computed in one run, since a second run would shuffle the rows into another order.
     indexes, parts = dask.compute([dask.delayed(_index_of)(part) for part in rows.parts], values.parts)
     index = _whole_index(rows, indexes)
     series = concatenated(parts)
     values.lengths = [len(part) for part in parts]
-    if is_reordered or not _are_in_step(index, series.index):
+    if is_reordered or not _pair_up_by_position(index, series.index):
         return _pair_by_index(rows, index, series, name, is_reordered=is_reordered)
-    return values.cut(rows.lengths)
+    return values.repartitioned(rows.lengths)
 
 
-def _have_one_index(first: Any, second: Any) -> bool:
+def _have_equal_indexes(first: Any, second: Any) -> bool:
     return bool(first.index.equals(second.index))
 
 
@@ -188,7 +192,7 @@ def _whole_index(rows: Partitions, indexes: list[Any]) -> Any:
     return indexes[0].append(indexes[1:])
 
 
-def _only_counts_rows(index: Any) -> bool:
+def _is_row_numbering(index: Any) -> bool:
     """Whether an index is 0, 1, 2, ..., perhaps from 0 again in each partition, as after `read_csv` or `merge`."""
     if index.dtype.kind not in "iu" or not len(index):
         return False
@@ -196,26 +200,27 @@ def _only_counts_rows(index: Any) -> bool:
     return bool(labels[0] == 0 and ((labels[1:] == labels[:-1] + 1) | (labels[1:] == 0)).all())
 
 
-def _counts_from_zero(index: Any) -> bool:
-    return _only_counts_rows(index) and index[-1] == len(index) - 1
+def _is_default_index(index: Any) -> bool:
+    """Whether an index is 0, 1, 2, ... throughout."""
+    return _is_row_numbering(index) and index[-1] == len(index) - 1
 
 
-def _are_in_step(first: Any, second: Any) -> bool:
+def _pair_up_by_position(first: Any, second: Any) -> bool:
     """Whether two Dask frames that were reordered alike, if at all, pair up by position."""
-    return len(first) == len(second) and (first.equals(second) or all(map(_only_counts_rows, (first, second))))
+    return len(first) == len(second) and (first.equals(second) or all(map(_is_row_numbering, (first, second))))
 
 
 def _pair_by_index(rows: Partitions, index: Any, values: Any, name: str, *, is_reordered: bool) -> list[Any]:
-    """`index` is that of all of X, and `values` a pandas object."""
+    """For each partition, look up its rows in `values`, a pandas object. `index` is that of all of X."""
     share_a_key = index.name is not None and index.name == values.index.name
     if not share_a_key:
         if not index.is_unique:
             reason = "X's index repeats (`merge`, `reset_index` and `read_csv` restart it at 0)"
             by_position = f". If {name} is in the order of X's rows, pass {name}.values"
             raise _cannot_pair(name, reason if is_reordered else reason + by_position)
-        if len(rows.parts) == 1 and _counts_from_zero(index) and (is_reordered or len(index) < len(values)):
+        if len(rows.parts) == 1 and _is_default_index(index) and (is_reordered or len(index) < len(values)):
             raise _cannot_pair(name, "X was reordered or filtered, and its index only counts its rows")
-        if is_reordered and index.name is not None and _counts_from_zero(values.index.sort_values()):
+        if is_reordered and index.name is not None and _is_default_index(values.index.sort_values()):
             raise _cannot_pair(name, f"X is indexed by {index.name!r}, but the index of {name} only counts its rows")
     _positions(index, values, name)  # to refuse before any fitting
     shared = dask.delayed(values, traverse=False)

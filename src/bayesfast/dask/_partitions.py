@@ -1,4 +1,4 @@
-"""A collection's partitions as delayed values, and cutting one collection where another is cut."""
+"""A collection's partitions as delayed values, and repartitioning one collection to match another."""
 
 import itertools
 import math
@@ -51,9 +51,10 @@ class Partitions:
 
     @classmethod
     def of(cls, collection: Data, *, optimise: bool = True) -> "Partitions":
-        """Optimising spares a frame's unused columns, but gives it shuffles of its own.
+        """The partitions of a collection.
 
-        Arrays and bags are left as written: fusing their tasks would run twice what X and y must share.
+        Optimising a frame avoids reading its unused columns, but then it shares no shuffle with other collections.
+        Arrays and bags are left as written: fusing their tasks would run the steps that X and y share twice.
         """
         parts = collection.to_delayed(optimize_graph=optimise and is_frame(collection))
         return cls(collection, parts.ravel().tolist() if isinstance(parts, np.ndarray) else parts)
@@ -70,7 +71,7 @@ class Partitions:
     def compute(self, function: Any) -> list[Any]:
         return list(dask.compute(*map(dask.delayed(function), self.parts)))
 
-    def cut(self, lengths: Sequence[int]) -> list[Any]:
+    def repartitioned(self, lengths: Sequence[int]) -> list[Any]:
         """The same rows in partitions of other lengths."""
         if list(lengths) == self.lengths:
             return self.parts

@@ -16,13 +16,13 @@ from bayesfast._typing import Floats
 from bayesfast.decision._calibration_maps import IsotonicMap, SoftmaxMap
 from bayesfast.decision._compression import fit_softmax_map
 from bayesfast.decision._scores import HUGE, TINY, chosen_priors_of, finite_limit, margins, priors_of
-from bayesfast.decision._training import Scored, Training
+from bayesfast.decision._training import ScoredRows, TrainingSet
 from bayesfast.decision._wrapper import FOLDS, Wrapper, WrapperParameters
 
 Map = TypeVar("Map", SoftmaxMap, IsotonicMap)
 
 
-def _fit_isotonic_map(scored: Scored) -> IsotonicMap:
+def _fit_isotonic_map(scored: ScoredRows) -> IsotonicMap:
     """For each class (or only the second of two), a rising curve from its margin to its frequency."""
     by_class = margins(scored.scores)
     n_classes = by_class.shape[1]
@@ -43,8 +43,8 @@ def _fit_isotonic_map(scored: Scored) -> IsotonicMap:
     return IsotonicMap(scored.class_shares(), np.zeros(n_classes), curves, np.zeros(n_classes))
 
 
-def _fit_under_priors(fit: Callable[[Scored], Map], scored: Scored, priors: Floats) -> Map:
-    """Calibrate the posterior that the rows' own class shares would give, and then put the priors back."""
+def _fit_under_priors(fit: Callable[[ScoredRows], Map], scored: ScoredRows, priors: Floats) -> Map:
+    """Replace the model's priors with the rows' class shares, calibrate, and then put the priors back."""
     shares = scored.class_shares()
     log_ratio = log_of(np.divide(priors, shares, out=np.zeros(len(priors)), where=shares > 0))
     offsets = np.where(np.isfinite(log_ratio), -log_ratio, 0)
@@ -52,31 +52,31 @@ def _fit_under_priors(fit: Callable[[Scored], Map], scored: Scored, priors: Floa
     return replace(fitted, priors=priors, offsets=fitted.offsets + offsets, intercepts=fitted.intercepts + log_ratio)
 
 
-def with_shares(scored: Scored, shares: Floats) -> Scored:
+def reweighted_to(scored: ScoredRows, shares: Floats) -> ScoredRows:
     """The same rows and total weight, reweighted so that the classes that have rows are in these proportions."""
     present = scored.class_shares()
     factors = normalised(shares * (present > 0))[scored.codes] / present[scored.codes]
     return scored._replace(weights=scored.weights * factors)
 
 
-def counted(scored: Scored, model: Any) -> Scored:
-    """The rows that calibration learns from, with weights whose mean is at least 1, since they count as rows.
+def calibration_rows(scored: ScoredRows, model: Any) -> ScoredRows:
+    """The rows that calibration learns from. Weights count as repeats, so they are scaled up to a mean of 1 or more.
 
     A class with a prior of 0 is never predicted, so its rows say nothing of the others' probabilities.
     """
-    given = chosen_priors_of(model)
-    if given is not None and not given.all():
-        scored = scored.take(given[scored.codes] > 0)
+    chosen_priors = chosen_priors_of(model)
+    if chosen_priors is not None and not chosen_priors.all():
+        scored = scored.take(chosen_priors[scored.codes] > 0)
     return scored._replace(weights=scored.weights / min(scored.weights.mean(), 1))
 
 
-def fit_sigmoid(scored: Scored, model: Any) -> SoftmaxMap:
-    """Platt's scaling of the `counted` scores of this model, which keeps any priors that it was given."""
-    given = chosen_priors_of(model)
-    if given is None and not (shares := scored.class_shares()).all():
-        given = shares  # a class without rows stays impossible
+def fit_sigmoid(scored: ScoredRows, model: Any) -> SoftmaxMap:
+    """Platt's scaling of this model's `calibration_rows`. Any priors that its user chose are kept."""
+    chosen_priors = chosen_priors_of(model)
+    if chosen_priors is None and not (shares := scored.class_shares()).all():
+        chosen_priors = shares  # a class without rows stays impossible
     fit = partial(fit_softmax_map, with_intercepts=True)
-    fitted = fit(scored) if given is None else _fit_under_priors(fit, scored, given)
+    fitted = fit(scored) if chosen_priors is None else _fit_under_priors(fit, scored, chosen_priors)
     if fitted.scale == np.inf and fitted.floor >= HUGE / max(fitted.slope, 1):
         # The map is linear, so the kernel needs no step for the offsets.
         intercepts = fitted.intercepts + fitted.slope * fitted.offsets
@@ -84,20 +84,29 @@ def fit_sigmoid(scored: Scored, model: Any) -> SoftmaxMap:
     return fitted
 
 
-def fit_temperature(scored: Scored, model: Any) -> SoftmaxMap:
-    """As `fit_sigmoid`. A shift could change the likeliest class, so given priors reweight the rows instead."""
-    given = chosen_priors_of(model)
-    fitted = fit_softmax_map(scored if given is None else with_shares(scored, given), with_intercepts=False)
+def fit_temperature(scored: ScoredRows, model: Any) -> SoftmaxMap:
+    """Temperature scaling of this model's `calibration_rows`.
+
+    It must not change the likeliest class, so it cannot shift the scores. Chosen priors reweight the rows instead.
+    """
+    chosen_priors = chosen_priors_of(model)
+    fitted = fit_softmax_map(
+        scored if chosen_priors is None else reweighted_to(scored, chosen_priors), with_intercepts=False
+    )
     priors = priors_of(model)
     return fitted if priors is None else replace(fitted, priors=priors)
 
 
-def _fit_isotonic(scored: Scored, model: Any) -> IsotonicMap:
-    given = chosen_priors_of(model)
-    return _fit_isotonic_map(scored) if given is None else _fit_under_priors(_fit_isotonic_map, scored, given)
+def _fit_isotonic(scored: ScoredRows, model: Any) -> IsotonicMap:
+    chosen_priors = chosen_priors_of(model)
+    return (
+        _fit_isotonic_map(scored)
+        if chosen_priors is None
+        else _fit_under_priors(_fit_isotonic_map, scored, chosen_priors)
+    )
 
 
-_METHODS: dict[str, Callable[[Scored, Any], SoftmaxMap | IsotonicMap]] = {
+_METHODS: dict[str, Callable[[ScoredRows, Any], SoftmaxMap | IsotonicMap]] = {
     "sigmoid": fit_sigmoid,
     "isotonic": _fit_isotonic,
     "temperature": fit_temperature,
@@ -177,7 +186,7 @@ class CalibratedClassifier(Wrapper[CalibratedParameters]):
         self.method = method
         self.cv = cv
 
-    def _learn(self, training: Training) -> CalibratedParameters:
+    def _learn(self, training: TrainingSet) -> CalibratedParameters:
         scored = training.out_of_fold(self.cv)
-        model = training.fitted()
-        return CalibratedParameters(model, _METHODS[self.method](counted(scored, model), model))
+        model = training.fit_estimator()
+        return CalibratedParameters(model, _METHODS[self.method](calibration_rows(scored, model), model))

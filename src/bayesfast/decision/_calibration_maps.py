@@ -9,9 +9,9 @@ from bayesfast._core.read_only import read_only
 from bayesfast._records import ByClass, ClassWeights, Record, Shape
 from bayesfast._scoring.predictor import Predictor, rescaling
 from bayesfast._typing import Data, Floats
-from bayesfast.decision._scores import computed, margins
+from bayesfast.decision._scores import margins, predictor_of_function
 
-_LEAST_PROBABILITY = 1e-12  # isotonic regression would call some outcomes impossible
+_MIN_PROBABILITY = 1e-12  # isotonic regression would call some outcomes impossible
 
 
 def shifted(predictor: Predictor, shift: Floats) -> Predictor:
@@ -53,7 +53,7 @@ class SoftmaxMap(Record, record="softmax_map"):
 
 @dataclass(frozen=True)
 class IsotonicMap(Record, record="isotonic_map"):
-    """Each class's margin over its best rival goes through a rising curve. Of two classes, the second has one."""
+    """Each class's margin over its best rival goes through a rising curve. Two classes need only one curve."""
 
     priors: ClassWeights  # those that the posterior assumes
     offsets: ByClass  # added to the scores
@@ -76,6 +76,6 @@ class IsotonicMap(Record, record="isotonic_map"):
             )
             if is_binary:
                 proba = np.column_stack([1 - proba, proba])
-            return np.log(np.maximum(proba, _LEAST_PROBABILITY))
+            return np.log(np.maximum(proba, _MIN_PROBABILITY))
 
-        return shifted(computed(log_proba, model.labels), self.intercepts)
+        return shifted(predictor_of_function(log_proba, model.labels), self.intercepts)

@@ -1,4 +1,4 @@
-"""Sigmoid and temperature calibration, on scores that are compressed as far as the labels call for.
+"""Sigmoid and temperature calibration, with extreme scores compressed where that fits the labels better.
 
 A few log-odds of 1e10 would set the slope alone. So the gaps below each row's top score may be floored, and
 compressed by asinh. The floor and the scale are chosen by likelihood.
@@ -12,22 +12,22 @@ import numpy as np
 from bayesfast._scoring.predictor import rescaling
 from bayesfast._typing import Floats
 from bayesfast.decision._calibration_maps import SoftmaxMap, shifted
-from bayesfast.decision._scores import HUGE, TINY, finite_limit, margins, run_on
-from bayesfast.decision._softmax_regression import Regression, fit_softmax
-from bayesfast.decision._training import Scored
+from bayesfast.decision._scores import HUGE, TINY, finite_limit, margins, predictor_of_scores
+from bayesfast.decision._softmax_regression import Regression, fit_softmax_regression
+from bayesfast.decision._training import ScoredRows
 
 # Compression replaces plain scaling if it gains this many nats in all, and this share of the loss.
-_CLEAR_GAIN = 4.0
-_CLEAR_SHARE = 0.002
-_EXTREME = 20  # times the upper quartile of the gaps. With such a gap, any gain is enough.
-_FENCE = 3  # compressed gaps are floored at this many times their 90th percentile
+_MIN_GAIN = 4.0
+_MIN_GAIN_SHARE = 0.002
+_OUTLIER_RATIO = 20  # a gap this many times their upper quartile is an outlier, and then any gain is enough
+_FLOOR_RATIO = 3  # compressed gaps are floored at this many times their 90th percentile
 _N_SCALES = 7
 # Below this share of its scale, asinh changes no gap. Such a scale is not tried, since slope × scale could overflow.
 _LINEAR_RANGE = 1e-8
-_SEARCH_ROWS = (400, 3000)  # the least and the most
+_SEARCH_ROWS = (400, 3000)  # the lower and upper limit on the subsample's rows
 _SEARCH_CELLS = 20_000
-_LEAST_ROWS_PER_CLASS = 12
-_LEAST_SLOPE = 1e-6  # in log-odds for a typical gap, where the scores tell nothing
+_MIN_ROWS_PER_CLASS = 12
+_MIN_SLOPE = 1e-6  # in log-odds for a typical gap, where the scores tell nothing
 
 
 class _Compression(NamedTuple):
@@ -41,7 +41,7 @@ class _Compression(NamedTuple):
     def gaps(self, scores: Floats) -> Floats:
         n_classes = scores.shape[1]
         step = rescaling(np.zeros(n_classes), floor=self.floor, scale=self.scale)
-        return shifted(run_on(scores), self.offsets(n_classes)).rescaled(step).run(scores, "scores")
+        return shifted(predictor_of_scores(scores), self.offsets(n_classes)).rescaled(step).run(scores, "scores")
 
 
 class _Candidate(NamedTuple):
@@ -51,13 +51,13 @@ class _Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class _Objective:
-    scored: Scored
+    scored: ScoredRows
     targets: Floats  # (rows, classes)
     with_intercepts: bool
     tolerance: float
 
     def fit(self, compression: _Compression, start: Regression | None = None) -> _Candidate:
-        regression = fit_softmax(
+        regression = fit_softmax_regression(
             compression.gaps(self.scored.scores),
             self.targets,
             self.scored.weights,
@@ -69,7 +69,7 @@ class _Objective:
 
 
 class _Quantiles:
-    """Of weighted values. A weight of 2 is the value twice."""
+    """The quantiles of weighted values. A weight of 2 counts as the value twice."""
 
     def __init__(self, values: Floats, weights: Floats) -> None:
         order = np.argsort(values)
@@ -77,8 +77,8 @@ class _Quantiles:
         self._below = weights[order].cumsum()
 
     @classmethod
-    def of_gaps(cls, scored: Scored, centre: float = 0.0) -> "_Quantiles":
-        """Of the sizes of the gaps that are neither ties nor infinite, or of a single 1 if there is none."""
+    def of_gaps(cls, scored: ScoredRows, centre: float = 0.0) -> "_Quantiles":
+        """The quantiles of the gaps' sizes, without ties and infinities. If no gap is left, every quantile is 1."""
         sizes = -_Compression(centre).gaps(scored.scores)
         is_used = (sizes >= TINY) & (sizes < HUGE)
         if not is_used.any():
@@ -89,16 +89,16 @@ class _Quantiles:
         return float(self.values[np.searchsorted(self._below, share * self._below[-1] * (1 - 1e-9))])
 
 
-def _targets(scored: Scored, *, smoothed: bool) -> Floats:
+def _targets(scored: ScoredRows, *, smoothed: bool) -> Floats:
     """Platt's targets: a row's own class gets (N + 1) / (N + 2), which keeps the optimum finite."""
     n_rows, n_classes = scored.scores.shape
-    doubt = 1 / (scored.class_weights()[scored.codes] + 2) if smoothed else np.zeros(n_rows)
-    targets = np.repeat(doubt[:, None] / (n_classes - 1), n_classes, axis=1)
-    targets[np.arange(n_rows), scored.codes] = 1 - doubt
+    off_target = 1 / (scored.class_weights()[scored.codes] + 2) if smoothed else np.zeros(n_rows)
+    targets = np.repeat(off_target[:, None] / (n_classes - 1), n_classes, axis=1)
+    targets[np.arange(n_rows), scored.codes] = 1 - off_target
     return targets
 
 
-def _thinned(scored: Scored, *, by_class: bool) -> Scored:
+def _subsample(scored: ScoredRows, *, by_class: bool) -> ScoredRows:
     """Fewer rows, on which to compare compressions quickly.
 
     The rows, or each class's, are ranked by their own class's margin. Both ends stay, since the outliers are there.
@@ -107,30 +107,32 @@ def _thinned(scored: Scored, *, by_class: bool) -> Scored:
     n_rows, n_classes = scored.scores.shape
     n_groups = n_classes if by_class else 1
     budget = int(np.clip(_SEARCH_CELLS // n_classes, *_SEARCH_ROWS))
-    quota = max(budget // n_groups, _LEAST_ROWS_PER_CLASS)
+    quota = max(budget // n_groups, _MIN_ROWS_PER_CLASS)
     if n_rows <= quota * n_groups:
         return scored
     own_margins = margins(scored.scores)[np.arange(n_rows), scored.codes]
-    end = quota // 4
+    n_at_each_end = quota // 4
     rows, weights = [], []
     groups = [np.flatnonzero(scored.codes == k) for k in range(n_classes)] if by_class else [np.arange(n_rows)]
     for members in filter(len, groups):
         ranked = members[np.argsort(own_margins[members])]
         edges = np.arange(len(ranked) + 1)
         if len(ranked) > quota:
-            middle = np.linspace(end, len(ranked) - end, quota - 2 * end + 1).astype(np.intp)
-            edges = np.concatenate([edges[:end], middle, edges[-end:]])
+            middle = np.linspace(n_at_each_end, len(ranked) - n_at_each_end, quota - 2 * n_at_each_end + 1).astype(
+                np.intp
+            )
+            edges = np.concatenate([edges[:n_at_each_end], middle, edges[-n_at_each_end:]])
         rows.append(ranked[(edges[:-1] + edges[1:]) // 2])
         weights.append(np.add.reduceat(scored.weights[ranked], edges[:-1]))
     kept = np.concatenate(rows)
-    return Scored(scored.scores[kept], scored.codes[kept], np.concatenate(weights))
+    return ScoredRows(scored.scores[kept], scored.codes[kept], np.concatenate(weights))
 
 
-def _centres(scored: Scored) -> list[float]:
-    """Where the curve of two classes may be steepest.
+def _centres(scored: ScoredRows) -> list[float]:
+    """Candidates for the log-odds at which the curve of two classes is steepest.
 
-    A biased model's doubt lies not at 0, but where its log-odds split the classes in their true shares. A centre
-    near one end suits scores that have a long tail at the other end alone.
+    A biased model is least sure not at 0, but at the log-odds that split the rows into the classes' true shares.
+    A centre near one end suits scores that have a long tail only at the other end.
     """
     if scored.scores.shape[1] > 2:
         return [0.0]
@@ -140,7 +142,7 @@ def _centres(scored: Scored) -> list[float]:
 
 
 def _best_of(candidates: list[_Candidate]) -> _Candidate:
-    """The first of those whose loss is least, but for rounding."""
+    """The candidate with the least loss. If several are within rounding of it, the first."""
     least = min(candidate.regression.loss for candidate in candidates)
     return next(candidate for candidate in candidates if candidate.regression.loss <= least + 1e-12)
 
@@ -153,8 +155,8 @@ def _search(objective: _Objective, centre: float, limit: float) -> _Candidate:
     def at_scale(log_scale: float) -> _Candidate:
         scale = float(np.exp(np.clip(log_scale, np.log(TINY), np.log(HUGE))))
         with np.errstate(over="ignore"):
-            fence = float(scale * np.sinh(_FENCE * np.arcsinh(sizes.at(0.9) / scale)))
-        return objective.fit(_Compression(centre, scale, min(fence, limit)))
+            floor = float(scale * np.sinh(_FLOOR_RATIO * np.arcsinh(sizes.at(0.9) / scale)))
+        return objective.fit(_Compression(centre, scale, min(floor, limit)))
 
     lowest = np.log(sizes.at(0.1 / (scored.scores.shape[1] - 1))) - np.log(100)
     grid, step = np.linspace(np.log(sizes.at(0.9)), lowest, _N_SCALES, retstep=True)
@@ -180,22 +182,24 @@ def _search(objective: _Objective, centre: float, limit: float) -> _Candidate:
     return _best_of([best, *floored])
 
 
-def _chosen(scored: Scored, *, with_intercepts: bool) -> _Candidate:
+def _choose_compression(scored: ScoredRows, *, with_intercepts: bool) -> _Candidate:
     """Plain scaling, unless some compression gains clearly over it."""
     gaps = _Compression().gaps(scored.scores)
     is_separable = bool((gaps[np.arange(len(gaps)), scored.codes] == 0).all())
     smoothed = with_intercepts or is_separable
     total = float(scored.weights.sum())
-    few = _thinned(scored, by_class=with_intercepts)
-    rough = _Objective(few, _targets(few, smoothed=smoothed), with_intercepts, tolerance=1e-5)
+    subsample = _subsample(scored, by_class=with_intercepts)
+    rough = _Objective(subsample, _targets(subsample, smoothed=smoothed), with_intercepts, tolerance=1e-5)
     exact = _Objective(scored, _targets(scored, smoothed=smoothed), with_intercepts, tolerance=1e-15)
 
     limit = finite_limit(gaps) if gaps.min() <= -HUGE else HUGE
     plain = rough.fit(_Compression(floor=limit))
-    compressed = _best_of([_search(rough, centre, limit) for centre in (_centres(few) if with_intercepts else [0.0])])
-    has_extremes = -gaps[gaps > -HUGE].min() > _EXTREME * _Quantiles.of_gaps(few).at(0.75)
-    needed = 1e-12 if has_extremes else max(_CLEAR_GAIN / total, _CLEAR_SHARE * plain.regression.loss)
-    is_promising = has_extremes or plain.regression.loss - compressed.regression.loss > needed
+    compressed = _best_of(
+        [_search(rough, centre, limit) for centre in (_centres(subsample) if with_intercepts else [0.0])]
+    )
+    has_outliers = -gaps[gaps > -HUGE].min() > _OUTLIER_RATIO * _Quantiles.of_gaps(subsample).at(0.75)
+    needed = 1e-12 if has_outliers else max(_MIN_GAIN / total, _MIN_GAIN_SHARE * plain.regression.loss)
+    is_promising = has_outliers or plain.regression.loss - compressed.regression.loss > needed
 
     plain = exact.fit(*plain)
     if is_promising:
@@ -205,13 +209,13 @@ def _chosen(scored: Scored, *, with_intercepts: bool) -> _Candidate:
     return plain
 
 
-def fit_softmax_map(scored: Scored, *, with_intercepts: bool) -> SoftmaxMap:
+def fit_softmax_map(scored: ScoredRows, *, with_intercepts: bool) -> SoftmaxMap:
     """Platt's scaling or, without intercepts, a temperature. Its priors are the shares of these rows."""
-    compression, (_, slope, intercepts) = _chosen(scored, with_intercepts=with_intercepts)
+    compression, (_, slope, intercepts) = _choose_compression(scored, with_intercepts=with_intercepts)
     if slope == 0:
         # The scores tell nothing, or mislead. They keep their order, but barely move the probabilities.
         compression = _Compression(scale=_Quantiles.of_gaps(scored).at(0.5))
-        slope = _LEAST_SLOPE / compression.scale
+        slope = _MIN_SLOPE / compression.scale
     return SoftmaxMap(
         priors=scored.class_shares(),
         offsets=compression.offsets(len(intercepts)),

@@ -59,7 +59,8 @@ class Report:
     mean_cost: float
 
     def _tables(self) -> list[TextTable]:
-        classes, counts = self.classes.tolist(), self.confusion_matrix
+        classes = self.classes.tolist()
+        counts = self.confusion_matrix
         corner, rows = (
             ("true class \\ predicted", classes)
             if self.actions is None
@@ -68,7 +69,7 @@ class Report:
         sizes = counts.sum(axis=int(self.actions is None)).tolist()
         by_class = zip(
             sizes,
-            *(map(_fixed, each) for each in (self.precision, self.recall, self.auc, self.average_precision)),
+            *(map(_formatted, each) for each in (self.precision, self.recall, self.auc, self.average_precision)),
             strict=True,
         )
         overall = {
@@ -80,7 +81,7 @@ class Report:
         return [
             TextTable.of(corner, classes, rows, counts.tolist()),
             TextTable.of("class", ["rows", "precision", "recall", "AUC", "average precision"], classes, by_class),
-            TextTable.of("overall", [""], overall, ([_fixed(value)] for value in overall.values())),
+            TextTable.of("overall", [""], overall, ([_formatted(value)] for value in overall.values())),
         ]
 
     def __repr__(self) -> str:
@@ -90,7 +91,7 @@ class Report:
         return "".join(table.as_html() for table in self._tables())
 
 
-def _fixed(value: float) -> str:
+def _formatted(value: float) -> str:
     return "-" if np.isnan(value) else f"{value:.4f}" if abs(value) < 1e6 else f"{value:.3g}"
 
 
@@ -105,7 +106,10 @@ def _decisions(model: Any, X: Data, classes: Array, loss: Data) -> tuple[Loss, C
 
 
 def _one_against_rest(log_proba: Floats, truth: Codes) -> Floats:
-    """[(AUC, average precision), class], ranked by log-odds, since probabilities near 1 would tie."""
+    """Each class's AUC and average precision, of shape (2, classes).
+
+    Rows are ranked by log-odds, since probabilities near 1 would tie.
+    """
     winners = log_proba.argmax(axis=1)
     rivals = np.where(np.arange(log_proba.shape[1]) == winners[:, None], -np.inf, log_proba)
     with np.errstate(divide="ignore"):
@@ -119,8 +123,10 @@ def _one_against_rest(log_proba: Floats, truth: Codes) -> Floats:
 
 def _probability_scores(log_proba: Floats, truth: Codes) -> tuple[float, float, float]:
     """Log loss, Brier score and calibration error."""
-    rows, proba = np.arange(len(truth)), np.exp(log_proba)
-    top, is_right = proba.max(axis=1), proba.argmax(axis=1) == truth
+    rows = np.arange(len(truth))
+    proba = np.exp(log_proba)
+    top = proba.max(axis=1)
+    is_right = proba.argmax(axis=1) == truth
     gaps = np.bincount(np.minimum(top * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.intp), top - is_right)
     proba[rows, truth] -= 1
     brier = np.einsum("ik,ik->", proba, proba) / len(truth) / (2 if proba.shape[1] == 2 else 1)
@@ -157,18 +163,23 @@ def evaluate(model: Any, X: Data, y: Data, loss: Data = None) -> Report:
     require_aligned_costs(X, loss)
     X = in_memory(X)
     while isinstance(model, Pipeline):
-        X, model = model[:-1].transform(X) if len(model) > 1 else X, unfrozen(model[-1])
+        if len(model) > 1:
+            X = model[:-1].transform(X)
+        model = unfrozen(model[-1])
     classes = np.asarray(model.classes_)
     truth = codes_among(classes, y)
     costs, actions = _decisions(model, X, classes, loss)
     require_same_length(X=len(actions), y=len(truth))
     if not len(truth):
         raise ValueError("There are no rows to evaluate. Give at least one.")
-    counts, right = cross_table(actions, truth, costs.matrix.shape), costs.right_actions(classes)
+    counts = cross_table(actions, truth, costs.matrix.shape)
+    right = costs.right_actions(classes)
     hits = counts[right, np.arange(len(classes))]
     with np.errstate(invalid="ignore"):
-        precision, recall = hits / counts.sum(axis=1)[right], hits / counts.sum(axis=0)
-    areas, overall = np.full((2, len(classes)), np.nan), (np.nan, np.nan, np.nan)
+        precision = hits / counts.sum(axis=1)[right]
+        recall = hits / counts.sum(axis=0)
+    areas = np.full((2, len(classes)), np.nan)
+    overall = (np.nan, np.nan, np.nan)
     if has_probabilities(model) or hasattr(model, "decision_function"):
         log_proba = posterior_of(model).run(X, "log_proba")
         areas = _one_against_rest(log_proba, truth)

@@ -12,12 +12,12 @@ from bayesfast._typing import Data, Floats
 from bayesfast.decision._labelled_costs import (
     LossFrame,
     as_floats,
+    match_spelling,
     named_actions,
     named_classes,
     plain_loss,
     require_aligned_costs,
     require_same_index,
-    respelt,
     split_labels,
 )
 from bayesfast.decision._loss import Loss
@@ -116,20 +116,20 @@ def posterior(priors: Data, likelihoods: Data) -> Floats:
 
 
 def _by_class(proba: Data, classes: Data, in_loss: list[Any]) -> tuple[Floats, list[Any]]:
-    """The probabilities, and the class of each column. Labels that name no class, such as "p0", are no labels."""
+    """The probabilities, and the class of each column. Column names such as "p0" are ignored."""
     labels, proba = split_labels(proba, "proba")
-    chances = _probabilities(proba)
+    probabilities = _probabilities(proba)
     known = in_loss if classes is None else list(classes)
-    labels = respelt(labels or [], known)
+    labels = match_spelling(labels or [], known)
     has_labels = bool(set(labels) & set(known))
     if classes is None:
-        numbers = list(range(chances.shape[-1]))
-        return chances, labels if has_labels or set(labels) == set(numbers) else numbers
-    if len(known) != chances.shape[-1]:
+        numbers = list(range(probabilities.shape[-1]))
+        return probabilities, labels if has_labels or set(labels) == set(numbers) else numbers
+    if len(known) != probabilities.shape[-1]:
         raise ValueError(
-            f"proba has {chances.shape[-1]} columns but classes has {len(known)} labels. Give one for each."
+            f"proba has {probabilities.shape[-1]} columns but classes has {len(known)} labels. Give one for each."
         )
-    return _reordered(chances, labels, known, "proba and classes") if has_labels else chances, known
+    return _reordered(probabilities, labels, known, "proba and classes") if has_labels else probabilities, known
 
 
 def conditional_risk(proba: Data, loss: Data, *, classes: Data = None) -> Floats:
@@ -157,17 +157,17 @@ def conditional_risk(proba: Data, loss: Data, *, classes: Data = None) -> Floats
     if frame_library(proba):
         require_aligned_costs(proba, loss, "proba")
     loss = plain_loss(loss)
-    chances, labels = _by_class(proba, classes, named_classes(loss))
+    probabilities, labels = _by_class(proba, classes, named_classes(loss))
     rows = loss.rows if isinstance(loss, LossFrame) else loss
     actions = range(len(rows)) if named_actions(loss) is None and hasattr(rows, "__len__") else None
-    costs = Loss.read(loss, np.fromiter(labels, object), actions, per_row=chances.ndim == 2)
-    risk = chances @ costs.matrix.T
+    costs = Loss.read(loss, np.fromiter(labels, object), actions, per_row=probabilities.ndim == 2)
+    risk = probabilities @ costs.matrix.T
     for action, true_class, by_row in costs.row_costs:
         if len(by_row) != len(risk):
             raise ValueError(
                 f"A cost in the loss has {len(by_row)} values, but proba has {len(risk)} rows. Give one for each."
             )
-        risk[:, action] += by_row * chances[:, true_class]
+        risk[:, action] += by_row * probabilities[:, true_class]
     return risk
 
 
@@ -215,8 +215,8 @@ def cost_threshold(false_positive: Data, false_negative: Data) -> Any:
     True
     """
     require_same_index(false_positive, false_negative, "false_positive")
-    alarm = _non_negative(false_positive, "false_positive", min_ndim=0)
-    total = alarm + _non_negative(false_negative, "false_negative", min_ndim=0)
+    false_positive_cost = _non_negative(false_positive, "false_positive", min_ndim=0)
+    total = false_positive_cost + _non_negative(false_negative, "false_negative", min_ndim=0)
     if not total.all():
         raise ValueError("Both errors cost 0, so every threshold is as good as another. Give one a positive cost.")
-    return alarm / total
+    return false_positive_cost / total

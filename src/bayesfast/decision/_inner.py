@@ -13,7 +13,7 @@ from bayesfast.decision._scores import unfrozen
 
 
 def _rule_within(value: Any) -> Any:
-    """A rule that an estimator is, or holds where it gives the estimator's answers. None if there is none."""
+    """The decision rule that gives this estimator's answers, looking inside pipelines and searches, or None."""
     value = unfrozen(value)
     if isinstance(value, Estimator) and value._is_rule:
         return value
@@ -41,26 +41,26 @@ def refuse_inner_rule(wrapper: str, estimator: Any) -> None:
         )
 
 
-def as_it_stands(estimator: Any) -> Any:
+def snapshot(estimator: Any) -> Any:
     """The estimator, with each model of ours in it replaced by a copy that its owner's later changes cannot reach.
 
     A threshold or a calibration belongs to the scores that it was fitted to. A copy shares the model's state, which
     never changes, and so costs nothing.
     """
     if isinstance(estimator, FrozenEstimator):
-        inner = as_it_stands(estimator.estimator)
+        inner = snapshot(estimator.estimator)
         return estimator if inner is estimator.estimator else FrozenEstimator(inner)
     if isinstance(estimator, Pipeline):
         pipeline = copy.copy(estimator)
-        pipeline.steps = [(name, as_it_stands(step)) for name, step in estimator.steps]
+        pipeline.steps = [(name, snapshot(step)) for name, step in estimator.steps]
         return pipeline
     if hasattr(estimator, "best_estimator_"):
         search = copy.copy(estimator)
-        search.best_estimator_ = as_it_stands(estimator.best_estimator_)
+        search.best_estimator_ = snapshot(estimator.best_estimator_)
         return search
     if not isinstance(estimator, Estimator):
         return estimator
-    twin = copy.copy(estimator)
-    if twin._wraps_estimator and twin.__sklearn_is_fitted__():
-        twin.estimator_ = as_it_stands(twin.estimator_)
-    return twin
+    duplicate = copy.copy(estimator)
+    if duplicate._wraps_estimator and duplicate.__sklearn_is_fitted__():
+        duplicate.estimator_ = snapshot(duplicate.estimator_)
+    return duplicate

@@ -41,8 +41,8 @@ def split_labels(values: Data, subject: str) -> tuple[list[Any] | None, Data]:
     return None if are_default else _distinct(labels, subject), as_floats(items).T
 
 
-def respelt(labels: list[Any], known: list[Any]) -> list[Any]:
-    """Each label, or the known one that it spells, since polars and Arrow can name a column only "1", not 1."""
+def match_spelling(labels: list[Any], known: list[Any]) -> list[Any]:
+    """Replace a label such as "1" with the known label 1. Column names in polars and Arrow are always strings."""
     by_text = {str(label): label for label in known}
     return [label if label in known else by_text.get(label, label) for label in labels]
 
@@ -54,11 +54,14 @@ class LossFrame(Record, record="loss_frame"):
     actions: list[Any] | None
     classes: list[Any] | None
     rows: list[list[Any]]
-    is_numbered: bool  # whether an axis without labels has pandas' numbers, which count where they name the labels
+    # Whether an axis without labels has pandas' default 0, 1, 2, ... Those are labels if they match the real ones.
+    is_numbered: bool
 
     def resolved(self, classes: list[Any], actions: list[Any] | None) -> Data:
-        """As a mapping, or as rows in the order of `actions`, which None says are the classes."""
-        columns = (self._numbers_among(classes) or classes) if self.classes is None else respelt(self.classes, classes)
+        """The loss as a mapping, or as rows in the order of `actions`. If that is None, the actions are the classes."""
+        columns = (
+            (self._numbers_among(classes) or classes) if self.classes is None else match_spelling(self.classes, classes)
+        )
         if any(len(row) != len(columns) for row in self.rows):
             raise ValueError(f"The loss must have a column for each of the classes {show_labels(classes)}.")
         rows = [dict(zip(columns, row, strict=True)) for row in self.rows]
@@ -85,14 +88,18 @@ def _plain_frame(frame: Data) -> Data:
         return {action: dict(zip(classes, row, strict=True)) for action, row in zip(actions, rows, strict=True)}
     names = _distinct(names_of(frame), "The loss")
     columns = {name: as_array(column).tolist() for name, column in zip(names, columns_of(frame), strict=True)}
-    naming = [name for name in names if name == "action" or any(isinstance(cell, str) for cell in columns[name])]
-    named = _distinct(columns.pop(naming[0]), f"Column {naming[0]!r} of the loss") if naming else None
+    action_columns = [
+        name for name in names if name == "action" or any(isinstance(cell, str) for cell in columns[name])
+    ]
+    action_names = None
+    if action_columns:
+        action_names = _distinct(columns.pop(action_columns[0]), f"Column {action_columns[0]!r} of the loss")
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    return LossFrame(named, _unless_default(list(columns), "The loss"), rows, is_numbered=False)
+    return LossFrame(action_names, _unless_default(list(columns), "The loss"), rows, is_numbered=False)
 
 
 def _series_as_dict(values: Data) -> Data:
-    """Where only labels make sense, pandas' own numbers are labels too."""
+    """A Series as a dict. In a loss only labels make sense, so even a default index counts as labels."""
     return dict(as_builtin(values).items()) if is_pandas_series(values) else values
 
 

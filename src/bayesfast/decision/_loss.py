@@ -78,9 +78,8 @@ def _checked_cost(cost: Any, where: str, per_row: bool) -> Floats:
 class Loss:
     actions: Array
     matrix: Floats  # [action, true class]
-    row_costs: tuple[
-        tuple[int, int, Floats], ...
-    ] = ()  # (action, true class, a cost for each row), added to the matrix
+    # (action, true class, a cost for each row), added to the matrix
+    row_costs: tuple[tuple[int, int, Floats], ...] = ()
 
     @classmethod
     def zero_one(cls, classes: Array) -> Self:
@@ -88,8 +87,12 @@ class Loss:
 
     @classmethod
     def read(cls, loss: Data, classes: Array, actions: Data = None, *, per_row: bool = False) -> Self:
-        """`actions` names an array's rows, or orders a mapping's keys."""
-        loss, labels = plain_loss(loss), classes.tolist()
+        """Check a user's loss. `actions` names an array's rows, or orders a mapping's keys.
+
+        With `per_row`, a cost may have a value for each row of X.
+        """
+        loss = plain_loss(loss)
+        labels = classes.tolist()
         names = None if actions is None else as_column(np.fromiter(actions, object), "actions").tolist()
         if names is not None and len(set(names)) != len(names):
             raise ValueError(f"actions must name each action once; got {show_labels(names)}.")
@@ -109,7 +112,8 @@ class Loss:
         else:
             rows = _rows_of_array(loss, labels, labels if names is None else names)
         chosen = classes if names is None else _label_array(names)
-        matrix, row_costs = np.zeros((len(rows), len(labels))), []
+        matrix = np.zeros((len(rows), len(labels)))
+        row_costs = []
         for a, (action, row) in enumerate(zip(chosen.tolist(), rows, strict=True)):
             for k, cost in enumerate(row):
                 if not (isinstance(cost, int | float) and abs(cost) < np.inf):

@@ -15,20 +15,23 @@ from bayesfast._scoring.predictor import Predictor, rescaling
 from bayesfast._typing import Data, Floats
 from bayesfast.decision._loss import Loss
 from bayesfast.decision._minimum_risk import LossParameters, LossRule
-from bayesfast.decision._scores import HUGE, priors_of, run_on
-from bayesfast.decision._training import Scored, Training
+from bayesfast.decision._scores import HUGE, predictor_of_scores, priors_of
+from bayesfast.decision._training import ScoredRows, TrainingSet
 from bayesfast.decision._wrapper import FOLDS
 from bayesfast.metrics import sweep
 
-_ROUNDS, _MAX_STEPS = 4, 300
-_GROWTH, _SHRINKAGE = 1.2, 0.5
-_SMALLEST_STEP, _LARGEST_STEP = 1e-4, 1e12
+_ROUNDS = 4  # each starts again from the best point, with half the first step of the round before
+_MAX_STEPS = 300
+_GROWTH = 1.2
+_SHRINKAGE = 0.5
+_SMALLEST_STEP = 1e-4
+_LARGEST_STEP = 1e12
 
 
-def _class_risks(scored: Scored, loss: Loss, shift: Floats) -> Floats:
+def _class_risks(scored: ScoredRows, loss: Loss, shift: Floats) -> Floats:
     """Each class's mean loss when `shift` is added to the scores."""
     numbered = replace(loss, actions=np.arange(len(loss.actions), dtype=np.int32))
-    actions = numbered.applied_to(_shifted(run_on(scored.scores), shift)).run(scored.scores, "least_risk")
+    actions = numbered.applied_to(_shifted(predictor_of_scores(scored.scores), shift)).run(scored.scores, "least_risk")
     return np.bincount(scored.codes, scored.weights * loss.matrix[actions, scored.codes]) / scored.class_weights()
 
 
@@ -36,49 +39,60 @@ def _shifted(posterior: Predictor, shift: Floats) -> Predictor:
     return posterior.rescaled(rescaling(shift, floor=HUGE))
 
 
-def _shift_by_sweep(scored: Scored, matrix: Floats) -> Floats | None:
-    """The exact answer for two classes and two actions, unless one action is always best."""
-    passing, flagging = matrix[np.argsort(matrix[:, 0])]
-    alarm_cost, miss_cost = flagging[0] - passing[0], passing[1] - flagging[1]
-    if alarm_cost <= 0 or miss_cost <= 0:
+def _threshold_between(below: float, above: float) -> float:
+    """A threshold between two neighbouring log-odds. Either may be ±HUGE, or NaN if there is no such neighbour."""
+    if abs(below) < HUGE and abs(above) < HUGE:
+        return (below + above) / 2
+    if below >= HUGE:
+        return 2 * below
+    if above <= -HUGE:
+        return 2 * above
+    if abs(below) < HUGE:
+        return below + 1 + abs(below) / 1e6
+    if abs(above) < HUGE:
+        return above - 1 - abs(above) / 1e6
+    return 0.0
+
+
+def _shift_by_sweep(scored: ScoredRows, matrix: Floats) -> Floats | None:
+    """The exact minimax shift for two classes and two actions, or None if one action is always best."""
+    negative_action, positive_action = matrix[np.argsort(matrix[:, 0])]
+    false_positive_cost = positive_action[0] - negative_action[0]
+    false_negative_cost = negative_action[1] - positive_action[1]
+    if false_positive_cost <= 0 or false_negative_cost <= 0:
         return None
     log_odds = np.clip(scored.scores[:, 1] - scored.scores[:, 0], -HUGE, HUGE)
     thresholds = sweep(scored.codes, log_odds, sample_weight=scored.weights)
-    below, above = thresholds.minimax_gap((passing[0], flagging[0]), (passing[1], flagging[1]))
-    if abs(below) < HUGE and abs(above) < HUGE:
-        cut = (below + above) / 2
-    elif below >= HUGE or above <= -HUGE:
-        cut = 2 * (below if below >= HUGE else above)
-    else:  # on one side there are no finite scores
-        cut = (
-            below + 1 + abs(below) / 1e6
-            if abs(below) < HUGE
-            else above - 1 - abs(above) / 1e6
-            if abs(above) < HUGE
-            else 0
-        )
-    return np.array([0, np.log(alarm_cost / miss_cost) - cut])
+    below, above = thresholds.minimax_gap(
+        (negative_action[0], positive_action[0]), (negative_action[1], positive_action[1])
+    )
+    return np.array([0, np.log(false_positive_cost / false_negative_cost) - _threshold_between(below, above)])
 
 
-def _shift_by_search(scored: Scored, loss: Loss, log_prior: Floats) -> Floats:
+def _shift_by_search(scored: ScoredRows, loss: Loss, log_prior: Floats) -> Floats:
     """Raise the prior of each class whose risk is above the Bayes risk, and lower the others.
 
     That ascends the Bayes risk, which is concave in the priors and peaks at the least favourable ones.
     Each class has its own step, which grows while its direction holds and halves when it turns (Rprop),
     so overconfident scores of any scale converge. The best point seen is the result.
     """
-    best_shift, best_risks = -log_prior, [np.inf]
+    best_shift = -log_prior
+    best_risks = [np.inf]
     for round_ in range(_ROUNDS):
-        shift, steps, last = best_shift.copy(), np.full(len(log_prior), 0.5 ** (round_ + 1)), np.zeros(len(log_prior))
+        shift = best_shift.copy()
+        steps = np.full(len(log_prior), 0.5 ** (round_ + 1))
+        last_direction = np.zeros(len(log_prior))
         for _ in range(_MAX_STEPS):
             risks = _class_risks(scored, loss, shift)
             if (ranked := sorted(risks.tolist(), reverse=True)) < best_risks:
-                best_shift, best_risks = shift.copy(), ranked
+                best_shift = shift.copy()
+                best_risks = ranked
             excess = risks - softmax(log_prior + shift) @ risks
             direction = np.sign(excess) * (np.abs(excess) > 1e-12 * np.abs(risks).max())
-            steps *= np.where(direction * last < 0, _SHRINKAGE, np.where(direction * last > 0, _GROWTH, 1))
+            agreement = direction * last_direction
+            steps *= np.where(agreement < 0, _SHRINKAGE, np.where(agreement > 0, _GROWTH, 1))
             shift += direction * np.minimum(steps, _LARGEST_STEP)
-            last = direction
+            last_direction = direction
             if not (np.abs(direction) * steps > _SMALLEST_STEP).any():
                 break
     return best_shift
@@ -154,9 +168,10 @@ class MinimaxClassifier(LossRule[MinimaxParameters]):
         ratios = read_priors(priors, state.schema.classes) / state.usable_parameters.base_priors
         return state.with_fields(log_prior_ratios=log_of(ratios))
 
-    def _learn(self, training: Training) -> MinimaxParameters:
+    def _learn(self, training: TrainingSet) -> MinimaxParameters:
         loss = Loss.zero_one(training.classes) if self.loss is None else Loss.read(self.loss, training.classes)
-        scored, model = training.out_of_fold(self.cv), training.fitted()
+        scored = training.out_of_fold(self.cv)
+        model = training.fit_estimator()
         base = priors_of(model)
         base = scored.class_shares() if base is None else base
         if not base.all():

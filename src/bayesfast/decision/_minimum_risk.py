@@ -14,7 +14,7 @@ from bayesfast._scoring.predictor import Predictor
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Codes, Data, Floats
 from bayesfast.decision._auto_calibration import N_FOLDS, calibration_if_needed
-from bayesfast.decision._calibration import counted, fit_sigmoid
+from bayesfast.decision._calibration import calibration_rows, fit_sigmoid
 from bayesfast.decision._calibration_maps import SoftmaxMap
 from bayesfast.decision._labelled_costs import (
     LossFrame,
@@ -24,7 +24,7 @@ from bayesfast.decision._labelled_costs import (
     require_aligned_costs,
 )
 from bayesfast.decision._loss import Loss
-from bayesfast.decision._training import Training
+from bayesfast.decision._training import TrainingSet
 from bayesfast.decision._wrapper import Wrapper, WrapperParameters, codes_among
 
 
@@ -55,7 +55,8 @@ class LossRule(Wrapper[P]):
     def _loss_for(self, X: Data, loss: Data) -> tuple[Loss, Predictor]:
         """The fitted loss or another one for a single call, and the posterior that it applies to."""
         state = self._fitted_state()
-        parameters, classes = state.usable_parameters, state.schema.classes
+        parameters = state.usable_parameters
+        classes = state.schema.classes
         if loss is None:
             return Loss(parameters.actions, parameters.loss), self._predictor_of(state)
         require_aligned_costs(X, loss)
@@ -179,14 +180,14 @@ class MinimumRiskClassifier(LossRule[MinimumRiskParameters]):
         self.actions = actions
         self.calibrate = calibrate
 
-    def _learn(self, training: Training) -> MinimumRiskParameters:
+    def _learn(self, training: TrainingSet) -> MinimumRiskParameters:
         loss = Loss.read(self.loss, training.classes, self.actions)
-        model = training.fitted()
+        model = training.fit_estimator()
         calibration = None
         if self.calibrate == "auto":
             calibration = calibration_if_needed(training, model)
         elif self.calibrate:
-            calibration = fit_sigmoid(counted(training.out_of_fold(N_FOLDS), model), model)
+            calibration = fit_sigmoid(calibration_rows(training.out_of_fold(N_FOLDS), model), model)
         return MinimumRiskParameters(model, loss.actions, loss.matrix, calibration)
 
     def predict(self, X: Data, loss: Data = None) -> Array:

@@ -16,26 +16,24 @@ from bayesfast._input.labels import show_labels
 from bayesfast._scoring.predictor import Predictor, rescaling
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.decision._scores import HUGE, has_probabilities
-from bayesfast.decision._training import Training, weight_argument
+from bayesfast.decision._training import TrainingSet, weight_argument
 from bayesfast.decision._wrapper import Wrapper, WrapperParameters
 from bayesfast.metrics._ranking import positive_code
 
-# The threshold's distance above the order statistic, relative to it: beyond the rounding of float32 models too.
+# How far the threshold lies above the order statistic, as a share of it. That exceeds even float32's rounding.
 _MARGIN = 1e-6
 
 
-def _allowed_alarms(n_negatives: int, max_fpr: float, confidence: float | None) -> int:
-    """How many held-out negatives may score above the threshold, or -1 if even none gives no guarantee.
+def _allowed_false_positives(n_negatives: int, max_fpr: float, confidence: float | None) -> int:
+    """How many held-out negatives may score above the threshold, or -1 if there are too few for any guarantee.
 
     The true rate exceeds the limit only if at most that many fell in the top `max_fpr` of their
     distribution, which has a binomial probability (Tong, Feng and Li, 2018).
     """
+    counts = range(n_negatives)
     if confidence is None:
-        return bisect.bisect_right(range(n_negatives), max_fpr, key=lambda alarms: alarms / n_negatives) - 1
-    return (
-        bisect.bisect_right(range(n_negatives), 1 - confidence, key=lambda alarms: bdtr(alarms, n_negatives, max_fpr))
-        - 1
-    )
+        return bisect.bisect_right(counts, max_fpr, key=lambda count: count / n_negatives) - 1
+    return bisect.bisect_right(counts, 1 - confidence, key=lambda count: bdtr(count, n_negatives, max_fpr)) - 1
 
 
 @dataclass(frozen=True)
@@ -131,7 +129,7 @@ class NeymanPearsonClassifier(Wrapper[NeymanPearsonParameters]):
         """
         return super().fit(X, y)
 
-    def _learn(self, training: Training) -> NeymanPearsonParameters:
+    def _learn(self, training: TrainingSet) -> NeymanPearsonParameters:
         classes = training.classes
         if len(classes) != 2:
             raise ValueError(
@@ -140,40 +138,41 @@ class NeymanPearsonClassifier(Wrapper[NeymanPearsonParameters]):
             )
         positive = positive_code(classes, self.pos_label)
         negatives = np.flatnonzero(training.codes != positive)
-        n_held = len(negatives) if training.is_frozen else int(self.holdout * len(negatives))
-        alarms = _allowed_alarms(n_held, self.max_fpr, self.confidence)
-        if alarms < 0:
-            raise self._too_few(n_held, training.is_frozen)
+        n_held_out = len(negatives) if training.is_frozen else int(self.holdout * len(negatives))
+        n_allowed = _allowed_false_positives(n_held_out, self.max_fpr, self.confidence)
+        if n_allowed < 0:
+            raise self._too_few_negatives(n_held_out, training.is_frozen)
         model = training.estimator
         if not training.is_frozen:
             random = check_random_state(self.random_state)
-            negatives = np.sort(random.permutation(negatives)[:n_held])
-            model = self._without(training, negatives, positive, random).fitted()
-        scores = training.take(negatives).log_proba(model)
-        statistic = float(np.partition(scores[:, positive] - scores[:, 1 - positive], -alarms - 1)[-alarms - 1])
+            negatives = np.sort(random.permutation(negatives)[:n_held_out])
+            model = self._rows_to_fit(training, negatives, positive, random).fit_estimator()
+        scores = training.take(negatives).scores_from(model)
+        log_odds = scores[:, positive] - scores[:, 1 - positive]
+        statistic = float(np.partition(log_odds, -n_allowed - 1)[-n_allowed - 1])
         statistic = max(statistic, -HUGE)
         threshold = statistic + _MARGIN * max(abs(statistic), min(1, float(np.median(np.abs(np.diff(scores)))) or 1))
         return NeymanPearsonParameters(model, threshold, classes.tolist()[positive])
 
-    def _without(self, training: Training, held: Array, positive: int, random: Any) -> Training:
+    def _rows_to_fit(self, training: TrainingSet, held_out: Array, positive: int, random: Any) -> TrainingSet:
         """The rows left to fit on, with the classes still in proportion so that probabilities keep their meaning."""
-        kept, is_positive = np.ones(len(training.codes), bool), training.codes == positive
-        kept[held] = False
+        kept = np.ones(len(training.codes), bool)
+        is_positive = training.codes == positive
+        kept[held_out] = False
         # Under metadata routing, a pipeline takes weights only if its steps ask for them.
         if weight_argument(training.estimator) and not get_config()["enable_metadata_routing"]:
             n_negatives = np.count_nonzero(~is_positive)
-            training = replace(training, weights=np.where(is_positive, 1, n_negatives / (n_negatives - len(held))))
+            training = replace(training, weights=np.where(is_positive, 1, n_negatives / (n_negatives - len(held_out))))
         else:
             kept[random.permutation(np.flatnonzero(is_positive))[: int(self.holdout * is_positive.sum())]] = False
         return training.take(np.flatnonzero(kept))
 
-    def _too_few(self, n_held: int, is_frozen: bool) -> ValueError:
+    def _too_few_negatives(self, n_held_out: int, is_frozen: bool) -> ValueError:
         needed = 1 if self.confidence is None else math.ceil(math.log1p(-self.confidence) / math.log1p(-self.max_fpr))
         in_all = "" if is_frozen else f" ({math.ceil(needed / self.holdout)} in all, at holdout={self.holdout})"
         return ValueError(
             f"max_fpr={self.max_fpr} with confidence={self.confidence} needs {needed} held-out negatives{in_all}, "
-            "but there "
-            f"are {n_held}. Add negatives, raise max_fpr, or lower confidence."
+            f"but there are {n_held_out}. Add negatives, raise max_fpr, or lower confidence."
         )
 
     def _why_no_probabilities(self) -> str | None:
@@ -194,5 +193,6 @@ class NeymanPearsonClassifier(Wrapper[NeymanPearsonParameters]):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class, tags.classifier_tags.poor_score = False, True
+        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.poor_score = True
         return tags

@@ -99,19 +99,22 @@ def estimate_priors(model: Any, X: Data, *, priors: Data = None) -> Floats:
     start = priors_of(model) if priors is None else normalised(read_priors(priors, np.asarray(model.classes_)))
     shares = start if start is not None and start.all() else normalised(np.ones(likelihoods.shape[1]))
     for _ in range(_MAX_ROUNDS):
-        # Plain EM crawls when classes overlap, so leap along two of its steps (Varadhan and Roland's SQUAREM).
+        # Plain EM is slow when classes overlap, so extrapolate from two of its steps (Varadhan and Roland's SQUAREM).
         once = update(shares)
         twice = update(once)
-        first, bend = once - shares, twice - 2 * once + shares
-        if np.abs(first).max() < _TOLERANCE:
+        step = once - shares
+        curvature = twice - 2 * once + shares
+        if np.abs(step).max() < _TOLERANCE:
             return twice
-        length = np.linalg.norm(first) / (np.linalg.norm(bend) or np.inf)
-        reached = np.log(likelihoods @ twice).sum()
+        length = np.linalg.norm(step) / (np.linalg.norm(curvature) or np.inf)
+        log_likelihood = np.log(likelihoods @ twice).sum()
         while length > 1.5:
-            leap = shares + 2 * length * first + length**2 * bend
-            if ((leap > 0) | (shares == 0)).all() and np.log(likelihoods @ (leap := update(leap))).sum() >= reached:
-                twice = leap
-                break
+            extrapolated = shares + 2 * length * step + length**2 * curvature
+            if ((extrapolated > 0) | (shares == 0)).all():
+                extrapolated = update(extrapolated)
+                if np.log(likelihoods @ extrapolated).sum() >= log_likelihood:
+                    twice = extrapolated
+                    break
             length /= 2
         shares = twice
     warnings.warn(

@@ -43,9 +43,12 @@ def take_rows(X: Data, rows: Positions) -> Data:
     return _safe_indexing(indexable(X)[0], rows)
 
 
-def with_every_key(some: Data, X: Data) -> Data:
-    """`some` rows of X. If they are dicts, the first gains every key of X, so that a rare column stays known."""
-    if not (isinstance(some, list) and some and isinstance(some[0], Mapping)):
-        return some
+def with_every_key(subset: Data, X: Data) -> Data:
+    """A subset of X's rows. If they are dicts, the first gets None for each key of X that it lacks.
+
+    A model that is fitted on the subset then knows every column, however rare.
+    """
+    if not (isinstance(subset, list) and subset and isinstance(subset[0], Mapping)):
+        return subset
     keys = dict.fromkeys(key for record in X if isinstance(record, Mapping) for key in record)
-    return [keys | dict(some[0]), *some[1:]]
+    return [keys | dict(subset[0]), *subset[1:]]

@@ -17,7 +17,7 @@ from bayesfast.decision._labelled_costs import as_floats
 
 # Stands for infinite log-odds wherever arithmetic on them must stay finite.
 HUGE = 1e300
-# Calibration takes scores closer than this for ties, since the slope that would part them overflows.
+# Calibration treats scores closer than this as ties, since a slope that separated them would overflow.
 TINY = float(np.finfo(np.float64).smallest_normal)
 _BEYOND_FINITE = 1.25
 
@@ -62,8 +62,8 @@ class _ComputedScores:
         return NumericRows(NumericReader("the estimator"), scores, *scores.shape)
 
 
-def computed(compute: Callable[[Data], Floats], classes: Array) -> Predictor:
-    """A predictor over log-posteriors, up to a constant in each row, that a function works out."""
+def predictor_of_function(compute: Callable[[Data], Floats], classes: Array) -> Predictor:
+    """A predictor whose scores are `compute(X)`: log-posteriors, up to a constant in each row."""
     return Predictor(_ComputedScores(compute, len(classes)), precomputed.PrecomputedScorer(len(classes)), classes)
 
 
@@ -75,8 +75,8 @@ def _is_ours(estimator: Any, method: str) -> bool:
     return getattr(type(estimator), method, print).__module__.startswith("bayesfast.")
 
 
-def _has_faithful_logs(estimator: Any) -> bool:
-    """Our `predict_log_proba` knows nothing of a subclass's own `predict_proba`."""
+def _can_use_log_proba(estimator: Any) -> bool:
+    """Whether it has `predict_log_proba`. Ours does not count if a subclass overrides only `predict_proba`."""
     model = final_model(estimator)
     is_bypassed = _is_ours(model, "predict_log_proba") and not _is_ours(model, "predict_proba")
     return hasattr(estimator, "predict_log_proba") and not is_bypassed
@@ -92,22 +92,22 @@ def _foreign_scores(estimator: Any, X: Data, has_logs: bool) -> Floats:
     return np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores
 
 
-def source_of(estimator: Any) -> Callable[[], Predictor]:
+def predictor_getter(estimator: Any) -> Callable[[], Predictor]:
     """A function that gives the fitted estimator's current predictor. Ours score inside their own kernels."""
     estimator = unfrozen(estimator)
     overridden = not (_is_ours(estimator, "predict_proba") and _is_ours(estimator, "predict_log_proba"))
     if isinstance(estimator, Estimator) and not overridden and has_probabilities(estimator):
         return estimator._predictor
-    has_logs = _has_faithful_logs(estimator)
-    predictor = computed(lambda X: _foreign_scores(estimator, X, has_logs), np.asarray(estimator.classes_))
+    has_logs = _can_use_log_proba(estimator)
+    predictor = predictor_of_function(lambda X: _foreign_scores(estimator, X, has_logs), np.asarray(estimator.classes_))
     return lambda: predictor
 
 
 def posterior_of(estimator: Any) -> Predictor:
-    return replace(source_of(estimator)(), single_precision=False)
+    return replace(predictor_getter(estimator)(), single_precision=False)
 
 
-def run_on(scores: Floats) -> Predictor:
+def predictor_of_scores(scores: Floats) -> Predictor:
     """A predictor whose input is the scores themselves, and whose labels are positions."""
     reader = NumericReader("the estimator", n_columns=scores.shape[1])
     return Predictor(reader, precomputed.PrecomputedScorer(scores.shape[1]), np.arange(scores.shape[1], dtype=np.int32))
@@ -120,7 +120,7 @@ def margins(scores: Floats) -> Floats:
 
 
 def priors_of(model: Any) -> Floats | None:
-    """The priors that a fitted model's posteriors assume, if it tells."""
+    """The priors that a fitted model's posteriors assume, or None if it does not expose them."""
     model = final_model(model)
     if isinstance(model, Estimator):
         return model._assumed_priors()

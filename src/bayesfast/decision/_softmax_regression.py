@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesfast._typing import Floats
-from bayesfast.decision._scores import TINY, run_on
+from bayesfast.decision._scores import TINY, predictor_of_scores
 
 _MAX_NEWTON_STEPS = 100
-_STEEPEST_SLOPE = 1e307
+_MAX_SLOPE = 1e307
 _RIDGE = 1e-13  # on a Hessian of unit diagonal, so that a flat direction has a solution
 
 
@@ -18,7 +18,7 @@ class Regression(NamedTuple):
     intercepts: Floats  # (classes,)
 
 
-def fit_softmax(
+def fit_softmax_regression(
     gaps: Floats,
     targets: Floats,
     weights: Floats,
@@ -27,7 +27,7 @@ def fit_softmax(
     tolerance: float = 1e-15,
     start: Regression | None = None,
 ) -> Regression:
-    """Newton's method, until a step promises less than `tolerance`. The slope is never negative.
+    """Newton's method, until a step is expected to gain less than `tolerance`. The slope is never negative.
 
     `gaps` and `targets` have shape (rows, classes). The gaps are standardised first, so that an affine change
     of the scores changes nothing.
@@ -39,10 +39,10 @@ def fit_softmax(
     features -= np.einsum("ik->i", features)[:, None] / n_classes
     unit = float(np.abs(features).max()) or 1.0
     features /= unit
-    finishing = run_on(features)
+    predictor = predictor_of_scores(features)
 
     def evaluate(point: Floats) -> tuple[float, Floats]:
-        log_proba = finishing.run(point[0] * features + point[1:], "log_proba")
+        log_proba = predictor.run(point[0] * features + point[1:], "log_proba")
         return -float(shares @ np.einsum("ik,ik->i", targets, log_proba)), log_proba
 
     mean_targets = shares @ targets
@@ -57,7 +57,8 @@ def fit_softmax(
     if start is not None and start.slope * unit < 1e6:  # beyond that, some row's logit would stall the steps
         guess = np.append(start.slope * unit, start.intercepts + start.slope * centre)
         if (trial := evaluate(guess))[0] < loss:
-            point, (loss, log_proba) = guess, trial
+            point = guess
+            loss, log_proba = trial
 
     free = slice(n_classes if with_intercepts else 1)  # the last intercept stays as it is
     for _ in range(_MAX_NEWTON_STEPS):
@@ -81,7 +82,7 @@ def fit_softmax(
         loss, log_proba = trial
         if gain < tolerance:
             break
-    slope = min(max(float(point[0]) / unit, 0.0), _STEEPEST_SLOPE)
+    slope = min(max(float(point[0]) / unit, 0.0), _MAX_SLOPE)
     return Regression(loss, slope, point[1:] - slope * centre)
 
 

@@ -29,7 +29,7 @@ def weight_argument(estimator: Any) -> str | None:
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingSet:
     """A wrapper's checked arguments to `fit`."""
 
     estimator: Any
@@ -52,7 +52,8 @@ class Training:
             X = with_every_key(X, self.X)
         return replace(self, X=X, codes=self.codes[rows], weights=weights)
 
-    def fitted(self) -> Any:
+    def fit_estimator(self) -> Any:
+        """A clone of the estimator, fitted on these rows. A frozen one is returned as it is."""
         if self.is_frozen:
             return self.estimator
         name = None if self.weights is None else weight_argument(self.estimator)
@@ -60,7 +61,7 @@ class Training:
         model.fit(self.X, self.classes[self.codes], **({name: self.weights} if name else {}))
         return model
 
-    def log_proba(self, model: Any) -> Floats:
+    def scores_from(self, model: Any) -> Floats:
         """A fitted model's scores of these rows, with a column for each class."""
         predictor = posterior_of(model)
         scores = predictor.run(self.X, "scores")
@@ -73,13 +74,13 @@ class Training:
             )
         return scores[:, columns]
 
-    def _splittable(self) -> Data:
+    def _rows_for_splitter(self) -> Data:
         """X, or row numbers where a splitter would count a dict's columns as its rows."""
         return np.arange(len(self.codes)) if is_dict(self.X) else self.X
 
     def _folds(self, cv: Any) -> Any:
         if not isinstance(cv, numbers.Integral):
-            return check_cv(cv, self.codes, classifier=True).split(self._splittable(), self.classes[self.codes])
+            return check_cv(cv, self.codes, classifier=True).split(self._rows_for_splitter(), self.classes[self.codes])
         used = np.arange(len(self.codes)) if self.weights is None else np.flatnonzero(self.weights)
         sizes = np.bincount(self.codes[used], minlength=len(self.classes))
         if sizes.min() < cv:
@@ -90,17 +91,20 @@ class Training:
             )
         return ((used[train], used[test]) for train, test in StratifiedKFold(cv).split(used, self.codes[used]))
 
-    def out_of_fold(self, cv: Any) -> "Scored":
+    def out_of_fold(self, cv: Any) -> "ScoredRows":
         """Each row's scores from a model that was not fitted on it. A frozen model scores all the rows."""
         if self.is_frozen:
-            scores, rows = self.log_proba(self.estimator), np.arange(len(self.codes))
+            scores = self.scores_from(self.estimator)
+            rows = np.arange(len(self.codes))
         else:
-            folds = [(self.take(test).log_proba(self.take(train).fitted()), test) for train, test in self._folds(cv)]
+            folds = [
+                (self.take(test).scores_from(self.take(train).fit_estimator()), test) for train, test in self._folds(cv)
+            ]
             if not folds:
                 raise ValueError("cv gave no folds. Pass a list of splits rather than a used-up generator.")
             scores, rows = (np.concatenate(parts) for parts in zip(*folds, strict=True))
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
-        scored = Scored(scores[weights > 0], self.codes[rows][weights > 0], weights[weights > 0])
+        scored = ScoredRows(scores[weights > 0], self.codes[rows][weights > 0], weights[weights > 0])
         if not (totals := scored.class_weights()).all():
             raise ValueError(
                 f"No held-out row has the class {self.classes.tolist()[totals.argmin()]!r}. Give rows of every class."
@@ -108,10 +112,12 @@ class Training:
         return scored
 
 
-class Scored(NamedTuple):
-    scores: Floats
-    codes: Codes
-    weights: Floats
+class ScoredRows(NamedTuple):
+    """Labelled rows as a model scored them."""
+
+    scores: Floats  # (rows, classes): log-posteriors, up to a constant in each row
+    codes: Codes  # (rows,): each row's true class, as a position
+    weights: Floats  # (rows,)
 
     def class_weights(self) -> Floats:
         return np.bincount(self.codes, self.weights, self.scores.shape[1]).astype(np.float64)
@@ -119,5 +125,5 @@ class Scored(NamedTuple):
     def class_shares(self) -> Floats:
         return self.class_weights() / self.weights.sum()
 
-    def take(self, rows: Array) -> "Scored":
-        return Scored(self.scores[rows], self.codes[rows], self.weights[rows])
+    def take(self, rows: Array) -> "ScoredRows":
+        return ScoredRows(self.scores[rows], self.codes[rows], self.weights[rows])

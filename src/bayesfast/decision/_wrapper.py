@@ -24,10 +24,10 @@ from bayesfast._records import Record
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._sklearn_compat import unless
 from bayesfast._typing import Array, Codes, Data, Floats
-from bayesfast.decision._inner import as_it_stands, refuse_inner_rule
+from bayesfast.decision._inner import refuse_inner_rule, snapshot
 from bayesfast.decision._rows import count_rows, in_memory
-from bayesfast.decision._scores import chosen_priors_of, has_probabilities, priors_of, source_of, unfrozen
-from bayesfast.decision._training import Training, weight_argument
+from bayesfast.decision._scores import chosen_priors_of, has_probabilities, predictor_getter, priors_of, unfrozen
+from bayesfast.decision._training import TrainingSet, weight_argument
 
 FOLDS = integer_from(2) | Constraint(
     "a splitter, or a list of (train, test) positions",
@@ -65,7 +65,7 @@ class WrapperParameters(Record):
 
     @property
     def assumed_priors(self) -> Floats | None:
-        """Those that the posterior assumes, or None if the estimator does not tell."""
+        """The priors that the posterior assumes, or None if the estimator does not tell."""
         return priors_of(self.estimator)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -76,8 +76,8 @@ P = TypeVar("P", bound=WrapperParameters)
 
 
 class Predictors(NamedTuple):
-    source: Callable[[], Predictor]  # gives the estimator's present predictor
-    inner: Predictor  # what it gave when the next two were made
+    get_inner: Callable[[], Predictor]  # gives the estimator's present predictor
+    inner: Predictor  # the estimator's predictor from which the next two were made
     posterior: Predictor
     decider: Predictor
 
@@ -94,7 +94,7 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
     _needs_probabilities: ClassVar[bool] = True
 
     @abstractmethod
-    def _learn(self, training: Training) -> P: ...
+    def _learn(self, training: TrainingSet) -> P: ...
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit a clone of the estimator, and then the wrapper. A refused call changes nothing.
@@ -115,8 +115,9 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
             training = self._training(X, y, sample_weight)
             return self._publish(FittedState(Schema(training.classes), self._learn(training)))
 
-    def _training(self, X: Data, y: Data, sample_weight: Data) -> Training:
-        name, estimator = type(self).__name__, self.estimator
+    def _training(self, X: Data, y: Data, sample_weight: Data) -> TrainingSet:
+        name = type(self).__name__
+        estimator = self.estimator
         self._check_hyperparameters()
         refuse_inner_rule(name, estimator)
         if not has_probabilities(estimator) and (
@@ -129,8 +130,8 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
         if y is None:
             raise ValueError(f"This {name} estimator requires y to be passed, but the target y is None.")
         if isinstance(estimator, FrozenEstimator):
-            estimator = as_it_stands(estimator.fit(X, y))  # whose `fit` only checks that the model is fitted
-            classes = source_of(estimator)().labels
+            estimator = snapshot(estimator.fit(X, y))  # whose `fit` only checks that the model is fitted
+            classes = predictor_getter(estimator)().labels
             codes = codes_among(classes, y)
         else:
             classes, codes = read_labels(y, warn=True)
@@ -138,7 +139,7 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
         require_same_length(X=count_rows(X), y=len(codes))
         if len(classes) < 2:
             raise ValueError(f"{name} needs at least two classes to decide between, but y has {len(classes)} class.")
-        training = Training(estimator, X, classes, codes, read_weights(sample_weight, len(codes)))
+        training = TrainingSet(estimator, X, classes, codes, read_weights(sample_weight, len(codes)))
         if sample_weight is not None and not training.is_frozen and not weight_argument(estimator):
             warnings.warn(
                 f"{type(estimator).__name__}.fit takes no sample_weight, so it is fitted without.",
@@ -148,17 +149,17 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
         return training
 
     def _predictors(self, state: FittedState[None, P] | None = None) -> Predictors:
-        """Users may assign to the attributes of `estimator_`, so these are made again when its predictor changes."""
-        packed: Predictors | None = (state or self._state).predictors.get("wrapper")
-        if packed is not None and packed.source() is packed.inner:
-            return packed
+        """The cached predictors. They are made again if a user has assigned to an attribute of `estimator_`."""
+        cached: Predictors | None = (state or self._state).predictors.get("wrapper")
+        if cached is not None and cached.get_inner() is cached.inner:
+            return cached
         state = state or self._fitted_state()
         parameters = state.usable_parameters
-        source = source_of(parameters.estimator)
-        inner = source()
+        get_inner = predictor_getter(parameters.estimator)
+        inner = get_inner()
         posterior = parameters.posterior(replace(inner, single_precision=False))
-        packed = state.predictors["wrapper"] = Predictors(source, inner, posterior, parameters.decider(posterior))
-        return packed
+        cached = state.predictors["wrapper"] = Predictors(get_inner, inner, posterior, parameters.decider(posterior))
+        return cached
 
     def _predictor(self) -> Predictor:
         return self._predictors().posterior
@@ -233,9 +234,9 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
 
     @feature_names_in_.setter
     def feature_names_in_(self, names: Array | None) -> None:
-        """On a copy of the estimator, which a shallow copy of this wrapper would share."""
+        """Set the names on a copy of the estimator, since a shallow copy of this wrapper shares the original."""
         with writing(self):
-            estimator = as_it_stands(self.estimator_)
+            estimator = snapshot(self.estimator_)
             if not isinstance(model := unfrozen(estimator), Estimator):
                 raise AttributeError("feature_names_in_ belongs to the estimator. Assign it there.")
             model.feature_names_in_ = names

@@ -118,7 +118,8 @@ def _average_over_columns(
     """
     n_rows, n_columns = scores.shape
     if average in ("micro", "samples") and codes.ndim == 1:
-        codes, positive = (codes[:, None] == np.arange(n_columns)).astype(np.int32), 1
+        codes = (codes[:, None] == np.arange(n_columns)).astype(np.int32)
+        positive = 1
     if average == "micro":
         refuse_nan(scores)
         return metric(
@@ -129,7 +130,8 @@ def _average_over_columns(
         rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
         values = [metric(Ranking.of(scores[row], codes[row], positive)) for row in rows]
         return float(np.average(values, weights=None if weights is None else weights[rows]))
-    results, support = np.zeros(n_columns), np.zeros(n_columns)
+    results = np.zeros(n_columns)
+    support = np.zeros(n_columns)
     for k in range(n_columns):
         truth = (codes, k) if codes.ndim == 1 else (np.ascontiguousarray(codes[:, k]), positive)
         ranking = Ranking.of(scores[:, k], *truth, weights)

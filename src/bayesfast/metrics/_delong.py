@@ -70,9 +70,9 @@ def _placements(y_true: Data, y_score: Data, pos_label: Any, name: str) -> tuple
             f"A variance needs at least 2 rows of each class, but y_true has {len(negatives)} negative and "
             f"{len(positives)} positive."
         )
-    halves = [sorting.sort_with_order(half) for half in (negatives, positives)]
+    by_class = [sorting.sort_with_order(own) for own in (negatives, positives)]
     shares = np.empty(len(negatives)), np.empty(len(positives))
-    for share, (own, order), (other, _) in zip(shares, halves, halves[::-1], strict=True):
+    for share, (own, order), (other, _) in zip(shares, by_class, by_class[::-1], strict=True):
         share[order] = (other.searchsorted(own, "left") + other.searchsorted(own, "right")) / (2 * len(other))
     return shares
 
@@ -123,8 +123,8 @@ class _AucEstimate(NamedTuple):
         imbalance = (self.n_majority - self.n_minority) / (self.n_majority + self.n_minority)
         assumed = 1 + imbalance * abs(self.value - 0.5)
         observed = self.variance / self.model_variance(self.value) if self.n_misranked else 0.0
-        trust = self.n_misranked / (self.n_misranked + _ENOUGH_MISRANKED_ROWS)
-        scale = trust * observed + (1 - trust) * assumed
+        observed_weight = self.n_misranked / (self.n_misranked + _ENOUGH_MISRANKED_ROWS)
+        scale = observed_weight * observed + (1 - observed_weight) * assumed
 
         def is_plausible(area: float) -> bool:
             return (area - self.value) ** 2 <= z * z * scale * self.model_variance(area)

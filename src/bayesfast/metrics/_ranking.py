@@ -72,8 +72,7 @@ def positive_code(classes: Array, pos_label: Any) -> int:
         if not (set(labels) <= {0, 1} or set(labels) <= {-1, 1}):
             raise ValueError(
                 f"y_true takes value in {{{show_labels(classes)[1:-1]}}} and pos_label is not specified: "
-                "either make y_true "
-                "take value in {0, 1} or {-1, 1} or pass pos_label explicitly."
+                "either make y_true take value in {0, 1} or {-1, 1} or pass pos_label explicitly."
             )
         pos_label = 1
     code = labels.index(pos_label) if pos_label in labels else -1
@@ -96,7 +95,10 @@ def read_binary(y_true: Data, y_score: Data, pos_label: Any, name: str = "y_scor
 
 
 class Curve(NamedTuple):
-    """Weighted counts of the rows at or above each threshold, falling. Point 0 is the origin, above all scores."""
+    """Weighted counts of the false and true positives at each threshold, from the highest down.
+
+    Point 0 is the origin: its threshold is above all scores.
+    """
 
     fps: Floats
     tps: Floats
@@ -128,14 +130,14 @@ class Ranking:
             refuse_nan(scores)
             values, codes, weights = values[weights > 0], codes[weights > 0], weights[weights > 0]
         run = map_all if len(values) > THREADED_SORT else None
-        halves = sorting.sorted_halves(values, codes, positive, weights, run)
-        if halves is None:
+        by_class = sorting.sorted_halves(values, codes, positive, weights, run)
+        if by_class is None:
             raise _nan_error(scores)
-        return cls(*halves, scores.dtype)
+        return cls(*by_class, scores.dtype)
 
     @classmethod
     def read(cls, y_true: Data, y_score: Data, pos_label: Any, sample_weight: Data) -> Self:
-        """Validate and rank a user's labels and scores. With more than two classes, `pos_label` faces the rest."""
+        """Check and rank a user's labels and scores. Every class other than `pos_label` counts as negative."""
         scores, codes, positive = read_binary(y_true, y_score, pos_label)
         return cls.of(scores, codes, positive, read_weights(sample_weight, len(codes)))
 

@@ -52,23 +52,23 @@ class Sweep:
         """The mean precision, weighted by the recall that each threshold adds."""
         return self._areas[1]
 
-    def _fpr(self, at: int) -> float:
-        return float(self._fps[at] / self._fps[-1])
+    def _fpr(self, index: int) -> float:
+        return float(self._fps[index] / self._fps[-1])
 
-    def _tpr(self, at: int) -> float:
-        return float(self._tps[at] / self._tps[-1])
+    def _tpr(self, index: int) -> float:
+        return float(self._tps[index] / self._tps[-1])
 
-    def _point(self, at: int) -> OperatingPoint:
-        if at == 0:
+    def _point(self, index: int) -> OperatingPoint:
+        if index == 0:
             return OperatingPoint(np.nan if self._thresholds[1] == np.inf else np.inf, 0.0, 0.0, 1.0)
-        precision = float(self._tps[at] / (self._tps[at] + self._fps[at]))
-        return OperatingPoint(self._thresholds[at].item(), self._fpr(at), self._tpr(at), precision)
+        precision = float(self._tps[index] / (self._tps[index] + self._fps[index]))
+        return OperatingPoint(self._thresholds[index].item(), self._fpr(index), self._tpr(index), precision)
 
-    def _first_with_same_tpr(self, at: int) -> int:
-        return int(np.searchsorted(self._tps, self._tps[at]))
+    def _first_with_same_tpr(self, index: int) -> int:
+        return int(np.searchsorted(self._tps, self._tps[index]))
 
-    def _last_with_same_fpr(self, at: int) -> int:
-        return int(np.searchsorted(self._fps, self._fps[at], "right")) - 1
+    def _last_with_same_fpr(self, index: int) -> int:
+        return int(np.searchsorted(self._fps, self._fps[index], "right")) - 1
 
     def at_fpr(self, limit: float) -> OperatingPoint:
         """The highest true positive rate with a false positive rate of at most `limit`, on this sample.
@@ -122,8 +122,8 @@ class Sweep:
         best = []
         for start, stop in row_blocks(len(self._fps), _BLOCK_POINTS):
             costs = false_positive * self._fps[start:stop] + false_negative * (self._tps[-1] - self._tps[start:stop])
-            at = int(costs.argmin())
-            best.append((costs[at], start + at))
+            index = int(costs.argmin())
+            best.append((costs[index], start + index))
         return self._point(min(best)[1])
 
     def minimax(self) -> OperatingPoint:
@@ -139,16 +139,16 @@ class Sweep:
     def _minimax_index(self, negatives: tuple[float, float], positives: tuple[float, float]) -> int:
         """Bisect for the point where the two classes' risks cross: along the curve, one rises and the other falls."""
 
-        def risks(at: int) -> tuple[float, float]:
+        def risks(index: int) -> tuple[float, float]:
             return (
-                negatives[0] + (negatives[1] - negatives[0]) * self._fpr(at),
-                positives[1] + (positives[0] - positives[1]) * (1 - self._tpr(at)),
+                negatives[0] + (negatives[1] - negatives[0]) * self._fpr(index),
+                positives[1] + (positives[0] - positives[1]) * (1 - self._tpr(index)),
             )
 
         last = len(self._fps) - 1
-        crossing = bisect.bisect_left(range(last), True, key=lambda at: risks(at)[0] >= risks(at)[1])
+        crossing = bisect.bisect_left(range(last), True, key=lambda index: risks(index)[0] >= risks(index)[1])
         candidates = self._first_with_same_tpr(max(crossing - 1, 0)), self._last_with_same_fpr(crossing)
-        return min(candidates, key=lambda at: sorted(risks(at), reverse=True))
+        return min(candidates, key=lambda index: sorted(risks(index), reverse=True))
 
     def minimax_gap(self, negatives: tuple[float, float], positives: tuple[float, float]) -> tuple[float, float]:
         """The range of thresholds that make the larger of the two classes' risks smallest.
@@ -163,8 +163,10 @@ class Sweep:
         below, above : float
             The highest score to call negative and the lowest to call positive. NaN where there is no such score.
         """
-        at = self._minimax_index(negatives, positives)
-        below, above = (float(self._thresholds[i]) if 0 < i < len(self._thresholds) else np.nan for i in (at + 1, at))
+        index = self._minimax_index(negatives, positives)
+        below, above = (
+            float(self._thresholds[i]) if 0 < i < len(self._thresholds) else np.nan for i in (index + 1, index)
+        )
         return below, above
 
     def __repr__(self) -> str:
