@@ -68,7 +68,7 @@ def check_agreement(name, ours, expected, X):
     for method in ("predict_proba", "predict_log_proba", "predict_joint_log_proba", "decision_function"):
         if hasattr(expected, method) and name != "NearestCentroid":
             close(getattr(ours, method)(X), getattr(expected, method)(X))
-    assert fitted_names(ours) == fitted_names(expected)
+    assert fitted_names(ours) - {"feature_importances_"} == fitted_names(expected)
     for attribute in fitted_names(expected):
         got, want = getattr(ours, attribute), getattr(expected, attribute)
         assert isinstance(got, list) == isinstance(want, list)

@@ -21,6 +21,7 @@ from bayesfast._sklearn_compat import ATTRIBUTES_IN_VARS, without_warnings
 from bayesfast._statistics.batch import Statistics
 from bayesfast.decision._labelled_costs import plain_loss
 from bayesfast.decision._scores import unfrozen
+from bayesfast.naive_bayes._importances import ImportanceAttribute
 
 MODEL_TYPES = {
     name: kind
@@ -31,9 +32,8 @@ MODEL_TYPES = {
 
 def is_users_attribute(kind: type, name: str) -> bool:
     """Of what a user puts on a model, a file keeps what is named like a fitted attribute."""
-    return (
-        name.endswith("_") and not name.startswith("_") and name not in ATTRIBUTES_IN_VARS and not hasattr(kind, name)
-    )
+    is_free = not hasattr(kind, name) or isinstance(getattr(kind, name), ImportanceAttribute)
+    return name.endswith("_") and not name.startswith("_") and name not in ATTRIBUTES_IN_VARS and is_free
 
 
 class ModelEncoder(Encoder):

@@ -29,6 +29,7 @@ from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.counts import CategoryCounts, column_starts, padded
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.naive_bayes._discrete import DiscreteNB
+from bayesfast.naive_bayes._importances import ImportanceAttribute, categorical_information
 
 
 class _CategoryCountAttribute(StatisticAttribute[list[Floats]]):
@@ -58,7 +59,7 @@ class CategoricalNB(DiscreteNB[CategoryCounts, CategoricalParameters]):
     category_count_, feature_log_prob_ : list of ndarray of shape (n_classes, n_categories)
         For each column, the weight and the smoothed log-probability of each category in each class.
     n_categories_ : ndarray of shape (n_features,)
-    class_count_, class_log_prior_
+    class_count_, class_log_prior_, feature_importances_
         As in `MultinomialNB`.
 
     References
@@ -77,6 +78,7 @@ class CategoricalNB(DiscreteNB[CategoryCounts, CategoricalParameters]):
     category_count_ = _CategoryCountAttribute("per_column", convert=as_list_of_numbers)
     feature_log_prob_ = FittedAttribute[list[Floats]]("log_probabilities", convert=as_list_of_numbers)
     n_categories_ = FittedAttribute[Array]("n_categories", convert=np.array)
+    feature_importances_ = ImportanceAttribute(categorical_information)
 
     _compat = _sklearn_compat.CATEGORICAL_NB
     _input = NumericInput(scorer_refuses_negatives=True)

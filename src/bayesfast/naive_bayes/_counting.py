@@ -28,6 +28,12 @@ from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.counts import Counts
 from bayesfast._typing import Data, Floats
 from bayesfast.naive_bayes._discrete import DiscreteNB
+from bayesfast.naive_bayes._importances import (
+    ImportanceAttribute,
+    bernoulli_information,
+    complement_information,
+    multinomial_information,
+)
 
 
 class _CountingNB(DiscreteNB[Counts, P]):
@@ -60,6 +66,8 @@ class MultinomialNB(_CountingNB[MultinomialParameters]):
         Each column's weighted sum and smoothed log-probability in each class.
     class_count_, class_log_prior_ : ndarray of shape (n_classes,)
         The total weight and the log prior of each class.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column alone says about the class. They sum to 1.
 
     References
     ----------
@@ -71,6 +79,8 @@ class MultinomialNB(_CountingNB[MultinomialParameters]):
     >>> model.predict_proba([[1, 0]]).round(2).tolist()
     [[0.8, 0.2]]
     """
+
+    feature_importances_ = ImportanceAttribute(multinomial_information)
 
     def _estimate(self, summary: Summary[Counts], priors: Priors) -> MultinomialParameters:
         """Laplace-smoothed word probabilities: (N_ij + α) / (N_i + αV)."""
@@ -99,7 +109,7 @@ class ComplementNB(_CountingNB[ComplementParameters]):
         The weights: minus the log-probability of each column in the other classes.
     feature_all_ : ndarray of shape (n_features,)
         Each column's sum over all classes.
-    feature_count_, class_count_, class_log_prior_
+    feature_count_, class_count_, class_log_prior_, feature_importances_
         As in `MultinomialNB`.
 
     References
@@ -116,6 +126,7 @@ class ComplementNB(_CountingNB[ComplementParameters]):
 
     feature_all_ = FittedAttribute[Floats]("feature_totals", BY_COLUMN)
     class_log_prior_ = PriorAttribute("nominal_priors", logs=True)
+    feature_importances_ = ImportanceAttribute(complement_information)
 
     def __init__(
         self,
@@ -173,7 +184,7 @@ class BernoulliNB(_CountingNB[BernoulliParameters]):
     ----------
     feature_count_, feature_log_prob_ : ndarray of shape (n_classes, n_features)
         The weight of the rows that have each column, and its smoothed log-probability.
-    class_count_, class_log_prior_
+    class_count_, class_log_prior_, feature_importances_
         As in `MultinomialNB`.
 
     References
@@ -189,6 +200,7 @@ class BernoulliNB(_CountingNB[BernoulliParameters]):
     binarize = Hyperparameter(NON_NEGATIVE | NONE, field="threshold")
 
     feature_log_prob_ = FittedAttribute[Floats]("log_probabilities", BY_CLASS_AND_COLUMN)
+    feature_importances_ = ImportanceAttribute(bernoulli_information)
 
     def __init__(
         self,

@@ -28,6 +28,7 @@ from bayesfast._parameters.priors import Priors
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.moments import Moments
 from bayesfast._typing import Data, Floats, Positions
+from bayesfast.naive_bayes._importances import ImportanceAttribute, gaussian_information
 
 _State = FittedState[Moments, GaussianParameters]
 
@@ -50,6 +51,8 @@ class GaussianNB(GaussianClassifier[Moments, GaussianParameters]):
         The priors, and the total weight of each class.
     epsilon_ : float
         What was added to the variances.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column alone says about the class. They sum to 1.
 
     References
     ----------
@@ -70,6 +73,7 @@ class GaussianNB(GaussianClassifier[Moments, GaussianParameters]):
     epsilon_ = FittedAttribute[float]("added_variance")
     class_prior_ = PriorAttribute()
     class_count_ = StatisticAttribute[Floats]("weight", BY_CLASS)
+    feature_importances_ = ImportanceAttribute(gaussian_information)
 
     _compat = _sklearn_compat.GAUSSIAN_NB
 

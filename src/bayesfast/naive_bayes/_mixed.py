@@ -35,6 +35,7 @@ from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.columns import TWO_VALUED, ColumnStatistics
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Data, Floats
+from bayesfast.naive_bayes._importances import ImportanceAttribute, mixed_information
 
 CHOICES = (*(name for name in DISTRIBUTIONS if name != TWO_VALUED), "ignore")
 
@@ -68,6 +69,8 @@ class NaiveBayes(BayesClassifier[ColumnStatistics, TableParameters]):
         Each column's distribution.
     class_count_, class_prior_ : ndarray of shape (n_classes,)
         The total weight and the prior of each class.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column alone says about the class. They sum to 1.
 
     References
     ----------
@@ -88,6 +91,7 @@ class NaiveBayes(BayesClassifier[ColumnStatistics, TableParameters]):
     distributions_ = FixedAttribute[dict[Any, str]]("distribution_names", "Set distributions and call fit.")
     class_count_ = StatisticAttribute[Floats]("weight", BY_CLASS)
     class_prior_ = PriorAttribute()
+    feature_importances_ = ImportanceAttribute(mixed_information)
     feature_names_in_ = SchemaAttribute[Array]("feature_names", list)
 
     def __init__(
