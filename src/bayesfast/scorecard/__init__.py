@@ -1,0 +1,1 @@
+"""The scorecard: a classifier whose log-odds are a sum of weights, each looked up in a table."""
