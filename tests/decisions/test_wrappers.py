@@ -161,6 +161,42 @@ def test_a_wrapper_takes_every_table_that_its_model_takes(wrap, hold):
     assert repr(bf.evaluate(rule, held, y)) == repr(bf.evaluate(expected, frame, y))
 
 
+def rows_sorted_by_category():
+    """Ten categories whose rates are 10% and 90% in turn. A contiguous fold holds categories that the others lack."""
+    rates = np.tile([0.1, 0.9], 5)
+    return np.arange(10).repeat(500)[:, None], np.concatenate([np.arange(500) < 500 * rate for rate in rates]), rates
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        *(bf.CalibratedClassifier(bf.CategoricalNB(), method=name) for name in ("sigmoid", "isotonic", "temperature")),
+        *(bf.MinimumRiskClassifier(bf.CategoricalNB(), LOSS, calibrate=choice) for choice in (True, "auto")),
+    ],
+    ids=["sigmoid", "isotonic", "temperature", "calibrated risk", "auto risk"],
+)
+def test_sorted_rows_are_calibrated_to_the_true_rates_and_alike_each_time(wrapper):
+    X, y, rates = rows_sorted_by_category()
+    first, second = (clone(wrapper).fit(X, y).predict_proba(np.arange(10)[:, None]) for _ in range(2))
+    close(first[:, 1], rates, 0.03)
+    assert np.array_equal(first, second)
+
+
+def test_sorted_rows_give_the_true_minimax_risks():
+    X, y, _ = rows_sorted_by_category()
+    close(bf.MinimaxClassifier(bf.CategoricalNB()).fit(X, y).class_risks_, [0.1, 0.1], 0.01)
+
+
+def test_sorting_adult_by_a_column_does_not_change_the_calibrated_error(data):
+    train, test = (pd.read_csv(data / f"adult_{part}.csv.gz") for part in ("train", "test"))
+    truth = test.pop("class").str.rstrip(".")
+    accuracies = [
+        bf.CalibratedClassifier(bf.NaiveBayes(), cv=3).fit(rows.drop(columns="class"), rows["class"]).score(test, truth)
+        for rows in (train, train.sort_values("relationship", kind="stable"))
+    ]
+    close(accuracies, 0.833, 0.003)
+
+
 def test_a_splitter_counts_the_rows_of_a_dict():
     X, y = blobs(2, 1, 50)
     model = bf.CalibratedClassifier(bf.NaiveBayes(), cv=KFold(3))

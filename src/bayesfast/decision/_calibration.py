@@ -140,6 +140,7 @@ class CalibratedClassifier(Wrapper[CalibratedParameters]):
         "sigmoid" is Platt's scaling: a slope, and an intercept for each class. "temperature" has only the slope,
         and never changes a prediction. "isotonic" fits any rising curve, and needs about 1,000 rows.
     cv : int, splitter or list of (train, test), default=5
+        An int gives that many stratified folds, shuffled with a fixed seed.
 
     Attributes
     ----------

@@ -89,7 +89,9 @@ class TrainingSet:
                 f"too few for cv={cv} folds. "
                 "Lower cv (to 2 at least), add rows of that class, or pass a fitted model as FrozenEstimator(model)."
             )
-        return ((used[train], used[test]) for train, test in StratifiedKFold(cv).split(used, self.codes[used]))
+        # Rows may be sorted by a column. Without a shuffle, a fold would hold values that the others lack.
+        splitter = StratifiedKFold(cv, shuffle=True, random_state=0)
+        return ((used[train], used[test]) for train, test in splitter.split(used, self.codes[used]))
 
     def out_of_fold(self, cv: Any) -> "ScoredRows":
         """Each row's scores from a model that was not fitted on it. A frozen model scores all the rows."""
