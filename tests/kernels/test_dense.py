@@ -152,7 +152,9 @@ def test_integers_beyond_32_bits_load_exactly():
 @pytest.mark.parametrize("classes", [2, 3, 4, 6, 8, 11, 20])
 def test_a_row_gives_the_same_bits_alone_and_in_any_batch(make, classes):
     rng = np.random.default_rng(0)
-    model, X = make(rng, 70, classes)[0], rng.normal(size=(100, 70)).astype(np.float32).astype(float)
+    model, expected = make(rng, 70, classes)
+    X = rng.normal(size=(100, 70)).astype(np.float32).astype(float)
+    check_outputs(model, X, expected(X))
     for method in (model.predict_proba, model.predict_log_proba):
         whole = method(X)
         for rows in (1, 4, 7, 13):

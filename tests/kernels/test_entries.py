@@ -1,11 +1,14 @@
-"""Kernels refuse arguments that do not fit each other. `make sanitize` shows that they stay in bounds too."""
+"""Kernels refuse arguments that do not fit each other. `make sanitize` shows that they stay in bounds too.
 
-from contextlib import suppress
+A generated case may be refused. So that refusing everything does not pass, each test also has a valid example, for
+which no refusal is allowed.
+"""
+
 from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
@@ -25,8 +28,19 @@ from tests.support import close
 pytestmark = [pytest.mark.usefixtures("isa"), pytest.mark.filterwarnings("ignore")]
 
 REFUSALS = (ValueError, TypeError, IndexError, batches.BadRow, batches.Malformed, batches.Duplicates)
+MAY_REFUSE = st.just(REFUSALS)
 SMALL = st.integers(0, 5)
 SHAPES = array_shapes(min_dims=2, max_dims=2, min_side=0, max_side=4)
+VALID_BATCH = (batches.from_matrix(np.ones((33, 3))), 33)
+VALID_STARTS = np.array([0, 3, 6, 9], np.int32)
+
+
+def attempt(refusals, job, *arguments):
+    """The job's result, or None if it raises one of `refusals`."""
+    try:
+        return job(*arguments)
+    except refusals:
+        return None
 
 
 def integers(dtype, low=-2, high=6, size=st.integers(0, 12)):  # noqa: B008
@@ -34,7 +48,7 @@ def integers(dtype, low=-2, high=6, size=st.integers(0, 12)):  # noqa: B008
 
 
 @st.composite
-def tables(draw):
+def numeric_batches(draw):
     """A dense or CSR batch, often malformed, and its number of rows."""
     rows, columns = draw(st.sampled_from([0, 1, 2, 4, 33, 41])), draw(SMALL)
     if draw(st.booleans()):
@@ -49,18 +63,28 @@ def tables(draw):
     return batches.from_csr(np.ones(len(indices)), indices, indptr, rows, columns), rows
 
 
-def check_probabilities(make_scorer, batch, rows, n_classes):
-    with suppress(*REFUSALS):
+def check_probabilities(make_scorer, batch, rows, n_classes, refusals):
+    def probabilities():
         out = np.full((rows, n_classes), np.nan)
         make_scorer().score(batch, OutputPlan("proba", n_classes), out, 0)
-        if rows:
-            close(out.sum(axis=1), 1)
+        return out
+
+    proba = attempt(refusals, probabilities)
+    if proba is not None and rows:
+        close(proba.sum(axis=1), 1)
 
 
 @settings(max_examples=200)
-@given(tables(), SHAPES, SMALL, integers(np.int32, 0, 9))
-def test_scorers_give_probabilities_or_refuse(table, shape, size, starts):
-    ones, bias = np.ones(shape), np.zeros(shape[0])
+@given(numeric_batches(), SHAPES, SMALL, integers(np.int32, 0, 9), MAY_REFUSE)
+@example(VALID_BATCH, (3, 3), 3, VALID_STARTS, ())
+def test_scorers_give_probabilities_or_refuse(batch_and_rows, shape, size, starts, refusals):
+    ones = np.ones(shape)
+    bias = np.zeros(shape[0])
+    curve = (np.arange(size, dtype=float), ones, ones, 0.0, 0.0)
+
+    def mixed_scorer(counts, terms, curves):
+        return mixed.MixedScorer(counts, terms, -terms, terms, 0 * terms, 0 * terms, curves, None, bias)
+
     for make_scorer in [
         lambda: linear_diagonal.TermScorer(
             "product", ones, bias, threshold=0.5, zero_probability_counts=(ones * 0, bias), relative=True
@@ -71,19 +95,27 @@ def test_scorers_give_probabilities_or_refuse(table, shape, size, starts):
         lambda: lookup.CategoryScorer(
             np.ones((shape[0], 3 * shape[1])), np.arange(shape[1] + 1, dtype=np.int32) * 3, bias
         ),
-        lambda: lookup.CategoryScorer(ones, starts, bias),
-        lambda: mixed.MixedScorer(
-            [size, 0, 1], ones, -ones, ones, np.ones((1, shape[0], size)), [[0, size]], None, bias
-        ),
+        lambda: lookup.CategoryScorer(np.ones((shape[0], 3 * size)), starts, bias),
+        lambda: mixed_scorer([size, 0, 0], ones, []),
+        lambda: mixed_scorer([size - 2, 0, 1], ones[:, 1:], [curve]),
         lambda: precomputed.PrecomputedScorer(shape[0]),
     ]:
-        check_probabilities(make_scorer, *table, shape[0])
+        check_probabilities(make_scorer, *batch_and_rows, shape[0], refusals)
 
 
 @settings(max_examples=200)
-@given(tables(), SHAPES, st.integers(-1, 3), st.integers(-1, 1), integers(np.intp, -1, 40), integers(np.int32, 0, 9))
-def test_sums_count_every_row_or_refuse(table, shape, code, spare, positions, starts):
-    batch, rows = table
+@given(
+    numeric_batches(),
+    SHAPES,
+    st.integers(-1, 3),
+    st.integers(-1, 1),
+    integers(np.intp, -1, 40),
+    integers(np.int32, 0, 9),
+    MAY_REFUSE,
+)
+@example(VALID_BATCH, (2, 3), 1, 0, np.array([0, 32], np.intp), VALID_STARTS, ())
+def test_sums_count_every_row_or_refuse(batch_and_rows, shape, code, spare, positions, starts, refusals):
+    batch, rows = batch_and_rows
     codes = np.full(max(rows + spare, 0), code, np.int32)
     for job in [
         lambda: class_sums.sum_counts(batch, codes, None, shape[0], 0.5),
@@ -91,29 +123,51 @@ def test_sums_count_every_row_or_refuse(table, shape, code, spare, positions, st
         lambda: class_sums.sum_categories(batch, codes, None, shape[0], starts),
         lambda: class_sums.sum_categories(batch, codes, None, shape[0], np.arange(shape[1] + 1, dtype=np.int32) * 3),
     ]:
-        with suppress(*REFUSALS):
-            assert job()[0].sum() == rows
-    with suppress(*REFUSALS):
-        assert len(dense_tiles.read_rows(batch, positions)) == len(positions)
+        sums = attempt(refusals, job)
+        assert sums is None or sums[0].sum() == rows
+    copied = attempt(refusals, dense_tiles.read_rows, batch, positions)
+    assert copied is None or len(copied) == len(positions)
 
 
-@given(arrays(float, st.integers(0, 9)), arrays(float, st.integers(0, 9)), integers(np.int32))
-def test_ranking_takes_unsorted_scores_nan_and_unequal_lengths(first, second, codes):
+@given(arrays(float, st.integers(0, 9)), arrays(float, st.integers(0, 9)), integers(np.int32), MAY_REFUSE)
+@example(np.array([1.0, 2.0, 3.0]), np.array([0.5, 1.0, 4.0]), np.array([0, 1, 1], np.int32), ())
+def test_ranking_takes_unsorted_scores_nan_and_unequal_lengths(first, second, codes, refusals):
     assert sorted(sorting.sort_with_order(first)[1]) == list(range(len(first)))
     assert len(ranking.curve(first, second, None, None)[0]) <= len(first) + len(second) + 1
+    by_class = attempt(refusals, sorting.split, first, codes, 1)
+    assert by_class is None or sum(map(len, by_class)) == len(first)
     for job in [
-        lambda: sorting.split(first, codes, 1),
         lambda: ranking.area(first, second, second, first, True),
         lambda: ranking.area(first, second, None, None, False),
         lambda: sorting.sorted_halves(first, codes, 1, second),
         lambda: ranking.plain_roc_area(codes, first, second, 100),
-        lambda: ranking.drop_intermediate(first, second, first, False),
-        lambda: labels.recode(codes, codes[::-1].copy()),
+        lambda: ranking.drop_intermediate(first.copy(), second.copy(), first.copy(), False),
+        lambda: labels.recode(codes.copy(), codes[::-1].copy()),
         lambda: labels.first_rows(codes, first, 3),
         lambda: labels.tally_pairs(codes, codes, first, np.zeros((2, 3))),
     ]:
-        with suppress(*REFUSALS):
-            job()
+        attempt(refusals, job)
+
+
+def check_sequence_kernels(batch, rows, order, step, refusals):
+    coder = Alphabet.given("dna").coder
+    tokenizer = Tokenizer(folding(True, "ascii"), Vocabulary(), 1, 2)
+    word_counts = attempt(refusals, tokenizer.count, batch, Vocabulary(), True)
+    assert word_counts is None or len(word_counts[2]) == rows + 1
+    attempt(refusals, encoding.unknown_values, batch, coder, 99)
+    encoded = attempt(refusals, encoding.encode, batch, coder, True)
+    assert encoded is None or len(encoded[1]) == rows
+    words = attempt(refusals, Vocabulary().add_rows, batch)
+    assert words is None or len(words) == rows
+
+    counter = attempt(refusals, ngram_counts.NgramCounter, order, coder, 2, step)
+    if counter is not None:
+        attempt(refusals, counter.add, batch, np.ones(rows, np.int32), None)
+        logs = np.zeros((len(counter.trie), 2))
+        make_scorer = partial(
+            markov.MarkovScorer, counter.trie, logs, logs, np.zeros(2), coder, coder, True, True, step
+        )
+        check_probabilities(make_scorer, batch, rows, 2, refusals)
 
 
 @settings(max_examples=200)
@@ -123,45 +177,34 @@ def test_ranking_takes_unsorted_scores_nan_and_unequal_lengths(first, second, co
     st.sampled_from(["utf8", "characters", "integers", "codes"]),
     st.integers(0, 3),
     st.sampled_from([0, 1, 2, 3, 4]),
+    MAY_REFUSE,
 )
-def test_any_bytes_and_offsets_are_scanned_or_refused(content, offsets, meaning, order, step):
-    values, tally, coder = np.frombuffer(content, np.uint8).copy(), np.zeros(2, np.int64), Alphabet.given("dna").coder
+@example(b"ACGTACGTACGTACGT", np.array([0, 5, 16]), "utf8", 2, 1, ())
+def test_any_bytes_and_offsets_are_scanned_or_refused(content, offsets, meaning, order, step, refusals):
+    values = np.frombuffer(content, np.uint8).copy()
+    symbol_counts = np.zeros(2, np.int64)
+    starts, stops = np.sort(offsets)[:-1], np.sort(offsets)[1:]
     views = np.resize(values % 20 * (np.arange(len(values)) % 4 == 0), (len(offsets), 16)).astype(np.uint8)
     for make_batch, rows in [
-        (
-            lambda: sequence_views.from_slices(values, np.sort(offsets)[:-1], np.sort(offsets)[1:], meaning, 0, tally),
-            len(offsets[1:]),
-        ),
-        (lambda: sequence_views.from_views(views, (values,), True, 0, tally), len(offsets)),
+        (lambda: sequence_views.from_slices(values, starts, stops, meaning, 0, symbol_counts), len(starts)),
+        (lambda: sequence_views.from_views(views, (values,), True, 0, symbol_counts), len(views)),
     ]:
-        with suppress(*REFUSALS):
-            batch = make_batch()
-            assert (
-                len(Tokenizer(folding(True, "ascii"), Vocabulary(), 1, 2).count(batch, Vocabulary(), True)[2])
-                == rows + 1
-            )
-            encoding.unknown_values(batch, coder, 99)
-            assert len(encoding.encode(batch, coder, True)[1]) == rows
-            counter = ngram_counts.NgramCounter(order, coder, 2, step)
-            counter.add(batch, np.ones(rows, np.int32), None)
-            logs = np.zeros((len(counter.trie), 2))
-            check_probabilities(
-                partial(markov.MarkovScorer, counter.trie, logs, logs, np.zeros(2), coder, coder, True, True, step),
-                batch,
-                rows,
-                2,
-            )
-            assert len(Vocabulary().add_rows(batch)) == rows
+        if (batch := attempt(refusals, make_batch)) is not None:
+            check_sequence_kernels(batch, rows, order, step, refusals)
 
 
-@given(st.integers(-1, 3), integers(np.int32), integers(np.int32))
-def test_a_trie_is_built_whole_or_refused(order, parents, symbols):
-    with suppress(*REFUSALS):
-        assert len(from_edges(order, parents, np.resize(symbols, len(parents)))) == len(parents)
-    with suppress(*REFUSALS):
-        trie = Trie(order)
-        assert trie.extend(parents % 3, np.resize(symbols, len(parents)))[0].max(initial=0) < len(trie)
-        logs = np.zeros((len(trie), 2))
-        assert not trie.log_steps(
-            symbols, np.sort(parents).astype(np.int64), parents.astype(np.intp) % 3, logs, logs, True, False
-        ).any()
+@given(st.integers(-1, 3), integers(np.int32), integers(np.int32), MAY_REFUSE)
+@example(2, np.zeros(4, np.int32), np.array([0, 0, 1, 2], np.int32), ())
+def test_a_trie_is_built_whole_or_refused(order, parents, symbols, refusals):
+    one_for_each_parent = np.resize(symbols, len(parents))
+    whole = attempt(refusals, from_edges, order, parents, one_for_each_parent)
+    assert whole is None or len(whole) == len(parents)
+
+    if (trie := attempt(refusals, Trie, order)) is None:
+        return
+    added = attempt(refusals, trie.extend, parents % 3, one_for_each_parent)
+    assert added is None or added[0].max(initial=0) < len(trie)
+    logs = np.zeros((len(trie), 2))
+    ends = np.sort(parents).astype(np.int64)
+    steps = attempt(refusals, trie.log_steps, symbols, ends, parents.astype(np.intp) % 3, logs, logs, True, False)
+    assert steps is None or steps.tolist() == [0] * len(symbols)

@@ -9,7 +9,7 @@ import bayesfast as bf
 from bayesfast import reference
 from bayesfast._parameters import markov
 from bayesfast._statistics import ngrams
-from tests.support import close
+from tests.support import agree, close
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -79,4 +79,4 @@ def test_a_matrix_of_any_integers_equals_strings(dtype, order):
     X = np.array(codes, dtype, order=order)
     expected = bf.MarkovClassifier(3).fit(texts, y).predict_proba(texts)
     for alphabet in (None, 4, "dna"):
-        close(bf.MarkovClassifier(3, alphabet=alphabet).fit(X, y).predict_proba(X), expected)
+        agree(bf.MarkovClassifier(3, alphabet=alphabet).fit(X, y).predict_proba(X), expected)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import bayesfast as bf
 from bayesfast import reference
-from tests.support import LDA, close, peak_mb
+from tests.support import LDA, agree, close, peak_mb
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -65,9 +65,7 @@ def test_a_row_does_not_see_the_entries_after_it(classes):
     rng = np.random.default_rng(0)
     X = documents(rng, 90, 50, 9, np.float64)
     model = bf.MultinomialNB().fit(X, np.arange(90) % classes)
-    assert np.array_equal(
-        model.predict_proba(X), np.vstack([model.predict_proba(X[row : row + 1]) for row in range(90)])
-    )
+    agree(model.predict_proba(X), np.vstack([model.predict_proba(X[row : row + 1]) for row in range(90)]), atol=0)
     for row in np.flatnonzero(np.diff(X.indptr))[:20]:
         spoilt = X.copy()
         spoilt.data[X.indptr[row]] = np.inf
@@ -83,7 +81,9 @@ def test_csc_columns_of_any_length_are_added_up(lengths, classes):
     rng, indptr = np.random.default_rng(0), np.cumsum([0, *lengths])
     X = sp.csc_array((rng.random(indptr[-1]), rng.integers(0, 40, indptr[-1]), indptr), shape=(40, len(lengths)))
     model = bf.MultinomialNB().fit(rng.random((classes, len(lengths))), np.arange(classes))
-    close(model.predict_proba(X), model.predict_proba(X.toarray()))
+    joint = reference.multinomial(X.toarray(), model.feature_log_prob_, np.full(classes, 1 / classes))
+    close(model.predict_joint_log_proba(X), joint)
+    close(model.predict_proba(X), reference.softmax(joint))
 
 
 @pytest.mark.parametrize("kind", [bf.NearestCentroid, lambda: bf.NearestCentroid("manhattan"), LDA])
@@ -91,11 +91,11 @@ def test_distance_models_score_sparse_rows_like_dense_ones(kind):
     rng = np.random.default_rng(0)
     X, y = documents(rng, 200, 9, 30), np.arange(200) % 5
     model = kind().fit(X.toarray(), y)
-    assert np.array_equal(model.predict(X), model.predict(X.toarray()))
-    for method in ("decision_function", "predict_joint_log_proba", "mahalanobis"):
+    for method in ("predict", "decision_function", "predict_joint_log_proba", "mahalanobis"):
         if hasattr(model, method):
-            close(getattr(model, method)(X.tocsc()), getattr(model, method)(X))
-            close(getattr(model, method)(X), getattr(model, method)(X.toarray()))
+            dense = getattr(model, method)(X.toarray())
+            agree(getattr(model, method)(X), dense)
+            agree(getattr(model, method)(X.tocsc()), dense)
 
 
 @given(
