@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import bayesfast as bf
@@ -19,10 +20,21 @@ def assert_same(got, want, tolerance, where=""):
         assert got == (pytest.approx(want, tolerance, tolerance) if isinstance(want, float) else want), where
 
 
+def with_covariances_for_rotations(found):
+    """Eigenvectors of equal eigenvalues differ between processors, but the covariances that they make up do not."""
+    attributes = dict(found["attributes"])
+    if "rotations_" in attributes:
+        vectors = np.array(attributes.pop("rotations_"))
+        attributes["covariances"] = np.einsum("kia,ka,kja->kij", vectors, attributes["scalings_"], vectors).tolist()
+    return found | {"attributes": attributes}
+
+
 def assert_behaves_as_released(model, name):
     _, X, y = FILES[name]
     want = BEHAVIOUR[name]
-    assert_same(behaviour(model, X, y, want["attributes"]), want, 1e-5 if name.startswith("single") else 1e-10)
+    got = behaviour(model, X, y, want["attributes"])
+    tolerance = 1e-5 if name.startswith("single") else 1e-10
+    assert_same(with_covariances_for_rotations(got), with_covariances_for_rotations(want), tolerance)
 
 
 @pytest.mark.usefixtures("isa")
