@@ -256,6 +256,18 @@ class SchemaAttribute(FittedAttribute[T]):
             super().__set__(model, None)
 
 
+class ColumnNamesAttribute(SchemaAttribute[Array]):
+    """The feature names of a model that finds its columns by name. They can be dropped, but not changed."""
+
+    def __init__(self) -> None:
+        super().__init__("feature_names", list)
+
+    def assigned(self, model: Model, state: State, value: Any) -> State:
+        if value is not None:
+            raise ValueError(f"{self.name} cannot be assigned, since columns are found by name. Call fit again.")
+        return super().assigned(model, state, None)
+
+
 def schema_of(draft: Draft) -> Schema:
     attributes = draft.attributes
     return Schema(draft.require("classes_"), attributes.get("n_features_in_"), attributes.get("feature_names_in_"))

@@ -8,17 +8,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import clone
 
-from bayesfast._core.estimator import Estimator
-from bayesfast._core.explanation import Explanation, compared_classes
 from bayesfast._core.learner import Learner, P, S, require_equal, require_same_classes, summary_of
 from bayesfast._core.locks import writing
-from bayesfast._core.state import FittedState, PriorChange, Schema, Summary
+from bayesfast._core.posterior import PosteriorClassifier
+from bayesfast._core.state import FittedState, Schema, Summary
 from bayesfast._input.alignment import named_classes
 from bayesfast._input.labels import read_labels
 from bayesfast._input.numeric import NumericReader
 from bayesfast._input.priors import normalised, read_priors
 from bayesfast._parameters.priors import Priors
-from bayesfast._scoring.predictor import Predictor, Reader, Scoring
+from bayesfast._scoring.predictor import Predictor, Reader
 from bayesfast._sklearn_compat import unless
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._typing import Array, Data, Floats, Positions
@@ -33,7 +32,7 @@ class NumericInput:
     scorer_refuses_negatives: bool = False  # so that the error about such a row names the negative value
 
 
-class BayesClassifier(Estimator[S, P]):
+class BayesClassifier(PosteriorClassifier[S, P]):
     """A model supplies `_collect` and `_estimate`, and declares its hyperparameters and fitted attributes.
 
     The other hooks have defaults, which suit a model of numeric columns with a `priors` hyperparameter.
@@ -60,7 +59,6 @@ class BayesClassifier(Estimator[S, P]):
         return getattr(self, self._compat.prior_hyperparameter)
 
     def _requesting(self, priors: Floats) -> Self:
-        """An unfitted model like this one, whose hyperparameters ask for these priors."""
         return clone(self).set_params(**{self._compat.prior_hyperparameter: priors.tolist()})
 
     # Hooks for a model whose rows are not numeric columns.
@@ -162,71 +160,6 @@ class BayesClassifier(Estimator[S, P]):
         summary = learner.merge(summary_of(self._fitted_state(), name), summary_of(other._fitted_state(), name))
         return merged._publish(learner.estimate(summary, is_all=False))
 
-    def with_priors(self, priors: Data) -> Self:
-        """The same likelihoods with other class priors, which last through `partial_fit`.
-
-        Parameters
-        ----------
-        priors : array-like of shape (n_classes,) or mapping
-            In the order of `classes_`, or by label. They are scaled to sum to 1.
-
-        Returns
-        -------
-        model
-            A new one, whose posterior is this one's × new prior ÷ old prior, renormalised.
-        """
-        state = self._fitted_state()
-        parameters = state.usable_parameters
-        old = parameters.priors
-        values = normalised(read_priors(priors, state.schema.classes))
-        if not values[old.has_rows].any():
-            raise ValueError(
-                "These priors allow only classes that have had no rows. Give another class a positive prior."
-            )
-        before = state.prior_change.before if state.prior_change else old.probabilities if old.are_chosen else None
-        state = state.with_parameters(parameters.with_priors(Priors.of(values, old.has_rows, are_chosen=True)))
-        return self._requesting(values)._publish(replace(state, prior_change=PriorChange(before, values)))
-
-    def predict(self, X: Data) -> Array:
-        """The most probable class of each row. Exact ties go to the first class.
-
-        Parameters
-        ----------
-        X : rows, in any form that `fit` takes
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        return self._predictor().run(X, "likeliest")
-
-    def predict_proba(self, X: Data) -> Floats:
-        """P(class | x).
-
-        Parameters
-        ----------
-        X : rows, in any form that `fit` takes
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            With columns in the order of `classes_`.
-        """
-        return self._predictor().run(X, "proba")
-
-    def predict_log_proba(self, X: Data) -> Floats:
-        """log P(class | x), exact even where the probability rounds to 0 or 1.
-
-        Parameters
-        ----------
-        X : rows, in any form that `fit` takes
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-        """
-        return self._predictor().run(X, "log_proba")
-
     def predict_joint_log_proba(self, X: Data) -> Floats:
         """log p(x, class), of the cells that are present.
 
@@ -240,55 +173,8 @@ class BayesClassifier(Estimator[S, P]):
         """
         return self._joint_predictor().scores(X)
 
-    def explain(self, X: Data, target: Any = None, versus: Any = None) -> Explanation:
-        """Split each row's log P(target | x) - log P(versus | x) exactly among its columns, words or positions.
-
-        Parameters
-        ----------
-        X : rows, in any form that `fit` takes
-        target, versus : label or array-like of shape (n_samples,), optional
-            By default, the predicted class and its best rival.
-
-        Returns
-        -------
-        Explanation
-        """
-        state = self._fitted_state()
-        predictor, classes = self._predictor_of(state), state.schema.classes
-
-        def explained(rows: Any) -> Explanation:
-            pair = compared_classes(predictor.score_rows(rows, "scores"), classes, target, versus)
-            with np.errstate(invalid="ignore"):
-                baseline, values, names = state.usable_parameters.contributions(rows, pair)
-            return Explanation(baseline, values, classes[pair.target], classes[pair.versus], names)
-
-        return predictor.reader.read(X).run_checked(explained)
-
-    def _predictor(self) -> Predictor:
-        return self._state.predictors.get("posterior") or super()._predictor()  # one row feels every call
-
-    def _predictor_of(self, state: FittedState[S, P]) -> Predictor:
-        return self._packed(state, "posterior", lambda parameters: parameters.posterior_scoring())
-
     def _joint_predictor(self) -> Predictor:
         return self._packed(self._fitted_state(), "joint", lambda parameters: parameters.joint_scoring())
-
-    def _packed(
-        self, state: FittedState[S, P], name: str, scoring_of: Callable[[P], Scoring], *, by_class: bool = True
-    ) -> Predictor:
-        """The predictor that the state keeps under this name, packed on first use."""
-        if predictor := state.predictors.get(name):
-            return predictor
-        scorer, rescalings, shared_term = scoring_of(state.usable_parameters)
-        classes = state.schema.classes
-        if by_class and classes.shape != (scorer.n_classes,):
-            raise ValueError(
-                f"classes_ must have one label for each of the {scorer.n_classes} classes of the parameters."
-            )
-        reader = self._scoring_reader(state, scorer.n_features)
-        float32_output = self._compat.float32_output and state.schema.single_precision
-        predictor = Predictor(reader, scorer, classes, float32_output, rescalings, shared_term=shared_term)
-        return state.predictors.setdefault(name, predictor)
 
     def _numeric_reader(self, accepts_sparse: bool, schema: Schema | None) -> NumericReader:
         reader = NumericReader(type(self).__name__, accepts_sparse, self._input.scorer_refuses_negatives)
@@ -296,13 +182,6 @@ class BayesClassifier(Estimator[S, P]):
             return reader
         names = None if schema.feature_names is None else tuple(schema.feature_names)
         return replace(reader, n_columns=schema.n_features, names=names)
-
-    def _assumed_priors(self) -> Floats:
-        return self._fitted_state().usable_parameters.priors.shares
-
-    def _chosen_priors(self) -> Floats | None:
-        priors = self._fitted_state().usable_parameters.priors
-        return priors.shares if priors.are_chosen else None
 
     def _estimated_from(self, state: FittedState[S, P], statistics: S) -> FittedState[S, P]:
         """The state that assigned statistics give."""

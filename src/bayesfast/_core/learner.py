@@ -18,6 +18,7 @@ from bayesfast._input.alignment import as_builtin
 from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length, show_labels, union_of
 from bayesfast._kernels.input.labels import recode
 from bayesfast._parameters.base import Parameters
+from bayesfast._scoring.predictor import Reader
 from bayesfast._statistics.batch import LabelledBatch, Statistics
 from bayesfast._typing import Array, Codes, Data
 
@@ -60,22 +61,17 @@ class Learner(Generic[S, P]):
         """
         model = self.model
         self.check_hyperparameters()
-        if y is None:
-            raise ValueError(
-                f"This {type(model).__name__} estimator requires y to be passed, but the target y is None."
-            )
-        rows = model._training_reader(earlier).read(X)
-        present, codes = read_labels(y, warn=True)
-        require_same_length(X=rows.n_rows, y=len(codes))
-        weights = read_weights(sample_weight, rows.n_rows, allow_all_zero=not is_all)
+        present, batch = read_batch(
+            type(model).__name__, model._training_reader(earlier), X, y, sample_weight, is_all=is_all
+        )
         schema = (
             earlier.schema
             if earlier
-            else model._describe(rows, model._compat.as_classes(present if classes is None else classes))
+            else model._describe(batch.X, model._compat.as_classes(present if classes is None else classes))
         )
         if earlier or classes is not None:
-            _recode(codes, present, schema.classes)
-        return Summary(schema, model._collect(LabelledBatch(rows, codes, weights, len(schema.classes))))
+            _recode(batch.codes, present, schema.classes)
+        return Summary(schema, model._collect(replace(batch, n_classes=len(schema.classes))))
 
     def merge(self, first: Summary[S], second: Summary[S]) -> Summary[S]:
         """The summary of both sets of rows, whose classes may differ."""
@@ -132,6 +128,19 @@ class Learner(Generic[S, P]):
         return {
             name: value if isinstance(value, _IMMUTABLE) else clone(value, safe=False) for name, value in values.items()
         }
+
+
+def read_batch(
+    model_name: str, reader: Reader, X: Data, y: Data, sample_weight: Data, *, is_all: bool
+) -> tuple[Array, LabelledBatch[Any]]:
+    """The classes in y, and the checked rows. Unless they are all the rows, their weights may all be 0."""
+    if y is None:
+        raise ValueError(f"This {model_name} estimator requires y to be passed, but the target y is None.")
+    rows = reader.read(X)
+    classes, codes = read_labels(y, warn=True)
+    require_same_length(X=rows.n_rows, y=len(codes))
+    weights = read_weights(sample_weight, rows.n_rows, allow_all_zero=not is_all)
+    return classes, LabelledBatch(rows, codes, weights, len(classes))
 
 
 def summary_of(state: FittedState[S, Any], model_name: str) -> Summary[S]:

@@ -33,6 +33,11 @@ class Schema(Record, record="schema"):
         if not len(self.classes):
             raise ValueError("there are no classes")
 
+    def with_columns(self, names: list[Any]) -> Self:
+        """With a mixed table's columns. As in scikit-learn, only strings count as feature names."""
+        are_strings = names and all(isinstance(name, str) for name in names)
+        return replace(self, n_features=len(names), feature_names=np.array(names, object) if are_strings else None)
+
 
 @dataclass(frozen=True)
 class PriorChange(Record, record="prior_change"):

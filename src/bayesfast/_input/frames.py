@@ -13,9 +13,9 @@ from bayesfast._input.cells import as_array, objects, unmasked_rows
 from bayesfast._input.columns import Column
 from bayesfast._input.labels import show_labels
 from bayesfast._input.libraries import (
+    arrays_of,
     as_frame,
     column_library,
-    columns_of,
     frame_library,
     in_pyarrow,
     is_pandas_series,
@@ -50,7 +50,7 @@ def _sliceable(values: Any) -> Any:
 
 def _columns_of_frame(frame: Data) -> dict[Any, Any]:
     names = [as_key(name) for name in names_of(frame)]
-    columns = dict(zip(names, columns_of(frame), strict=True))
+    columns = dict(zip(names, arrays_of(frame), strict=True))
     if len(columns) < len(names):
         raise ValueError(f"X has two columns named {Counter(names).most_common(1)[0][0]!r}. Rename one.")
     return columns
@@ -87,7 +87,13 @@ class Frame:
     """
 
     def __init__(
-        self, X: Data, names: Sequence[Any] | None = None, optional: Container[Any] = (), *, expects_names: bool = False
+        self,
+        X: Data,
+        names: Sequence[Any] | None = None,
+        optional: Container[Any] = (),
+        *,
+        expects_names: bool = False,
+        model_name: str = "the model",
     ) -> None:
         self._optional = optional
         self._records: Sequence[Mapping[Any, Any]] | None = None
@@ -107,7 +113,7 @@ class Frame:
         elif isinstance(X, Mapping):
             self._columns = _columns_of_mapping(X)
         else:
-            self._columns = self._read_array(X, names, expects_names)
+            self._columns = self._read_array(X, names, expects_names, model_name)
         lengths = set(map(len, self._columns.values()))
         if len(lengths) != 1:
             raise ValueError("X must have at least 1 feature(s), and columns of one length.")
@@ -135,7 +141,7 @@ class Frame:
         self._records, self.n_rows, self.names = records, len(records), list(seen)
 
     @staticmethod
-    def _read_array(X: Data, names: Sequence[Any] | None, expects_names: bool) -> dict[Any, Any]:
+    def _read_array(X: Data, names: Sequence[Any] | None, expects_names: bool, model_name: str) -> dict[Any, Any]:
         if isinstance(X, list | tuple):
             array = np.array(unmasked_rows(X), dtype=object)
         else:
@@ -152,7 +158,7 @@ class Frame:
             raise ValueError(f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
         if names is not None and array.shape[1] != len(names):
             raise ValueError(
-                f"X has {array.shape[1]} features, but NaiveBayes is expecting {len(names)} features as input."
+                f"X has {array.shape[1]} features, but {model_name} is expecting {len(names)} features as input."
             )
         if expects_names:
             warnings.warn(
@@ -167,9 +173,13 @@ class Frame:
         return self._records is not None
 
     def column(self, name: Any, start: int = 0, stop: int | None = None) -> Column:
+        return Column(name, self.data(name, start, stop), start)
+
+    def data(self, name: Any, start: int = 0, stop: int | None = None) -> Data:
+        """Some rows of a column, unchecked and in their own container."""
         if self._records is not None:
-            return Column(name, objects([record.get(name) for record in self._records[start:stop]]), start)
+            return objects([record.get(name) for record in self._records[start:stop]])
         data = self._columns[name]
         if start or stop not in (None, self.n_rows):
-            data = data.iloc[start:stop] if is_pandas_series(data) else data[start:stop]
-        return Column(name, data, start)
+            return data.iloc[start:stop] if is_pandas_series(data) else data[start:stop]
+        return data

@@ -114,3 +114,10 @@ def columns_of(frame: Data) -> list[Any]:
     if library == "pandas":
         return [column for _, column in frame.items()]
     return list(frame.get_columns() if library == "polars" else frame.columns)
+
+
+def arrays_of(frame: Data) -> list[Any]:
+    """`columns_of`, but a pandas frame gives its arrays. Making a Series of each takes longer than scoring 100 rows."""
+    if frame_library(frame) == "pandas" and hasattr(type(frame), "_iter_column_arrays"):
+        return list(frame._iter_column_arrays())
+    return columns_of(frame)

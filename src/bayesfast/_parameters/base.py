@@ -11,7 +11,7 @@ from bayesfast._scoring.predictor import Scoring
 
 
 @dataclass(frozen=True)
-class Parameters(Record, ABC):
+class PosteriorParameters(Record, ABC):
     """Everything that scoring needs. A large table that follows from the fields is a cached property."""
 
     priors: Priors
@@ -21,16 +21,21 @@ class Parameters(Record, ABC):
         """log P(class) + log p(x | class), less any term that is the same for all classes."""
 
     @abstractmethod
-    def joint_scoring(self) -> Scoring:
-        """log P(class) + log p(x | class), with every term."""
-
-    @abstractmethod
     def contributions(self, rows: Any, pair: ClassPair) -> Contributions:
         """The log-odds of each row's two classes, split among the parts of the row."""
 
     def with_priors(self, priors: Priors) -> Self:
         """The same likelihoods, with other priors."""
         return replace(self, priors=priors)
+
+
+@dataclass(frozen=True)
+class Parameters(PosteriorParameters):
+    """Those of a generative model, which knows how likely the rows themselves are."""
+
+    @abstractmethod
+    def joint_scoring(self) -> Scoring:
+        """log P(class) + log p(x | class), with every term."""
 
 
 @dataclass(frozen=True)

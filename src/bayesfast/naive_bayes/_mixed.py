@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from bayesfast._core.attributes import (
     BY_CLASS,
+    ColumnNamesAttribute,
     FixedAttribute,
     Hyperparameter,
     PriorAttribute,
-    SchemaAttribute,
     StatisticAttribute,
 )
 from bayesfast._core.classifier import BayesClassifier
@@ -28,9 +26,10 @@ from bayesfast._input.constraints import (
 from bayesfast._input.frames import require_known
 from bayesfast._input.labels import show_labels
 from bayesfast._parameters.columns.base import Alpha, Distribution
-from bayesfast._parameters.columns.scorer import DISTRIBUTIONS, MixedReader, MixedRows
+from bayesfast._parameters.columns.scorer import DISTRIBUTIONS
 from bayesfast._parameters.columns.table import TableParameters
 from bayesfast._parameters.priors import Priors
+from bayesfast._scoring.frames import FrameReader, FrameRows
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.columns import TWO_VALUED, ColumnStatistics
 from bayesfast._text_table import TextTable
@@ -92,7 +91,7 @@ class NaiveBayes(BayesClassifier[ColumnStatistics, TableParameters]):
     class_count_ = StatisticAttribute[Floats]("weight", BY_CLASS)
     class_prior_ = PriorAttribute()
     feature_importances_ = ImportanceAttribute(mixed_information)
-    feature_names_in_ = SchemaAttribute[Array]("feature_names", list)
+    feature_names_in_ = ColumnNamesAttribute()
 
     def __init__(
         self, distributions: Mapping[Any, str] | None = None, *, alpha: Alpha = "auto", priors: Data = None
@@ -108,29 +107,30 @@ class NaiveBayes(BayesClassifier[ColumnStatistics, TableParameters]):
             f"the kernel densities of {show_labels(kernels)} need all the rows at once. Call fit." if kernels else None
         )
 
-    def _training_reader(self, earlier: Summary[ColumnStatistics] | None) -> MixedReader:
+    def _training_reader(self, earlier: Summary[ColumnStatistics] | None) -> FrameReader:
         ignored = frozenset(
             name for name, distribution in (self.distributions or {}).items() if distribution == "ignore"
         )
         if earlier is None:
-            return MixedReader(None, ignored, {}, expects_names=False)
-        return MixedReader(tuple(earlier.statistics.columns), ignored, {}, earlier.schema.feature_names is not None)
+            return FrameReader("NaiveBayes", None, ignored)
+        expects_names = earlier.schema.feature_names is not None
+        return FrameReader("NaiveBayes", tuple(earlier.statistics.columns), ignored, expects_names=expects_names)
 
-    def _scoring_reader(self, state: _State, n_features: int) -> MixedReader:
-        return state.usable_parameters.reader(expects_names=state.schema.feature_names is not None)
+    def _scoring_reader(self, state: _State, n_features: int) -> FrameReader:
+        return replace(state.usable_parameters.reader(), expects_names=state.schema.feature_names is not None)
 
-    def _describe(self, rows: MixedRows, classes: Array) -> Schema:
+    def _describe(self, rows: FrameRows, classes: Array) -> Schema:
         if not rows.n_rows:
             raise ValueError("X has 0 sample(s), while a minimum of 1 is required.")
-        return _with_columns(Schema(classes), rows.frame.names)
+        return Schema(classes).with_columns(rows.frame.names)
 
     def _require_same_columns(self, first: Schema, second: Schema) -> None:
         """The statistics match columns by name, and say what is wrong."""
 
     def _grown_schema(self, schema: Schema, statistics: ColumnStatistics) -> Schema:
-        return _with_columns(schema, list(statistics.columns))
+        return schema.with_columns(list(statistics.columns))
 
-    def _collect(self, batch: LabelledBatch[MixedRows]) -> ColumnStatistics:
+    def _collect(self, batch: LabelledBatch[FrameRows]) -> ColumnStatistics:
         frame, declared = batch.X.frame, self.distributions or {}
         names = dict.fromkeys(frame.names if batch.X.reader.names is None else batch.X.reader.names)
         if new := [name for name in frame.names if name not in names]:
@@ -171,12 +171,6 @@ class NaiveBayes(BayesClassifier[ColumnStatistics, TableParameters]):
                 distribution_names[name] = "categorical" if name in distributions else "gaussian"
         return TableParameters(priors, distribution_names, distributions)
 
-    @feature_names_in_.on_assignment
-    def _assign_names(self, state: _State, names: list[Any] | None) -> _State:
-        if names is not None:
-            raise ValueError("feature_names_in_ cannot be assigned, since the statistics refer to it. Call fit again.")
-        return state.with_schema(feature_names=None)
-
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         distributions = list(getattr(self, "distributions_", {}).items())
         if not distributions:
@@ -191,8 +185,3 @@ class NaiveBayes(BayesClassifier[ColumnStatistics, TableParameters]):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _with_columns(schema: Schema, names: list[Any]) -> Schema:
-    are_strings = names and all(isinstance(name, str) for name in names)
-    return replace(schema, n_features=len(names), feature_names=np.array(names, object) if are_strings else None)

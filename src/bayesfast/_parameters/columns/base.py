@@ -1,10 +1,12 @@
 """What every column's distribution does."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
-from bayesfast._input.columns import Column
+from bayesfast._input.cell_readers import CellReader, NumberReader
 from bayesfast._records import Record
+from bayesfast._statistics.columns import require_in_range
 from bayesfast._typing import Array, Floats, Positions
 
 Alpha: TypeAlias = float | Literal["auto"]
@@ -20,9 +22,10 @@ class Distribution(Record, ABC):
     def estimate(cls, statistics: Any, alpha: Alpha) -> Self | None:
         """None for a column that says nothing. A class that never had the column gets its overall distribution."""
 
-    def read(self, column: Column) -> Array:
-        """The cells, as the kernel and the two methods below take them."""
-        return column.numbers()
+    @cached_property
+    def cell_reader(self) -> CellReader:
+        """What gives the cells, as the kernel and the two methods below take them."""
+        return NumberReader(partial(require_in_range, distribution=self.name))
 
     @abstractmethod
     def log_likelihoods(self, cells: Array, classes: Positions) -> Floats:

@@ -7,9 +7,10 @@ import numpy as np
 
 from bayesfast._parameters.base import Parameters
 from bayesfast._parameters.columns.base import Distribution
-from bayesfast._parameters.columns.scorer import MixedReader, MixedRows, MixedScorer, in_kernel_order
+from bayesfast._parameters.columns.scorer import in_kernel_order, mixed_kernel
 from bayesfast._parameters.contributions import ClassPair, Contributions, difference
 from bayesfast._records import Length, OwnSizes
+from bayesfast._scoring.frames import FrameReader, FrameRows, FrameScorer, KernelColumn
 from bayesfast._scoring.predictor import Scoring
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Floats
@@ -24,32 +25,36 @@ class TableParameters(Parameters, record="table_parameters"):
         if not self.distributions.keys() <= self.distribution_names.keys():
             raise ValueError("a distribution is for no column")
 
-    def reader(self, *, expects_names: bool) -> MixedReader:
+    def reader(self) -> FrameReader:
         ignored = frozenset(name for name, distribution in self.distribution_names.items() if distribution == "ignore")
-        return MixedReader(tuple(self.distribution_names), ignored, in_kernel_order(self.distributions), expects_names)
+        columns = (KernelColumn(name, each.cell_reader) for name, each in in_kernel_order(self.distributions).items())
+        why_no_score = "is impossible under every class, or so large that its scores overflow. Fit with alpha > 0."
+        return FrameReader(
+            "NaiveBayes", tuple(self.distribution_names), ignored, tuple(columns), why_no_score=why_no_score
+        )
 
     def posterior_scoring(self) -> Scoring:
-        return Scoring(MixedScorer(self.reader(expects_names=False), self.priors.bias))
+        kernel = mixed_kernel(in_kernel_order(self.distributions).values(), self.priors.bias)
+        return Scoring(FrameScorer(self.reader(), kernel))
 
     def joint_scoring(self) -> Scoring:
         return self.posterior_scoring()._replace(shared_term=self._log_shared)
 
-    def _log_shared(self, rows: MixedRows) -> Floats:
+    def _log_shared(self, rows: FrameRows) -> Floats:
         total = np.zeros(rows.n_rows)
         for name, distribution in self.distributions.items():
             for start, stop in row_blocks(rows.n_rows, rows.max_block_rows):
-                if (shared := distribution.log_shared(rows.cells(name, start, stop))) is None:
+                cells = rows.cells(KernelColumn(name, distribution.cell_reader), start, stop)
+                if (shared := distribution.log_shared(cells)) is None:
                     break
                 total[start:stop] += shared
         return total
 
-    def contributions(self, rows: MixedRows, pair: ClassPair) -> Contributions:
-        names = list(self.distribution_names)
-        if not rows.frame.is_records and set(rows.frame.names) <= set(names):  # shaped like X, in its own order
-            names = rows.frame.names
+    def contributions(self, rows: FrameRows, pair: ClassPair) -> Contributions:
+        names = rows.shown_names()
         values = np.zeros((rows.n_rows, len(names)))
         for j, name in enumerate(names if rows.n_rows else ()):
             if distribution := self.distributions.get(name):
-                cells = rows.cells(name)
+                cells = rows.cells(KernelColumn(name, distribution.cell_reader))
                 values[:, j] = difference(*(distribution.log_likelihoods(cells, classes) for classes in pair))
         return Contributions(pair.gap(self.priors.bias), values, names)
