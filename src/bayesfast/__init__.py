@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         naive_bayes,
         neighbors,
         reference,
+        scorecard,
         text,
     )
     from bayesfast import plot as plot
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from bayesfast.markov import MarkovClassifier
     from bayesfast.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
     from bayesfast.neighbors import NearestCentroid
+    from bayesfast.scorecard import ScorecardClassifier
     from bayesfast.text import TextClassifier
 
 _NAMES_BY_MODULE = {
@@ -58,6 +60,7 @@ _NAMES_BY_MODULE = {
     "naive_bayes": ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB", "NaiveBayes"],
     "neighbors": ["NearestCentroid"],
     "reference": [],
+    "scorecard": ["ScorecardClassifier"],
     "text": ["TextClassifier"],
     "_core.explanation": ["Explanation"],
 }
@@ -78,6 +81,7 @@ __all__ = [
     "NearestCentroid",
     "NeymanPearsonClassifier",
     "QuadraticDiscriminantAnalysis",
+    "ScorecardClassifier",
     "TextClassifier",
     "decision",
     "diagnostics",
@@ -93,6 +97,7 @@ __all__ = [
     "reference",
     "runtime_info",
     "save",
+    "scorecard",
     "set_num_threads",
     "text",
     "threads",

@@ -214,6 +214,59 @@ def categorical(X: Array, log_probabilities: Sequence[Floats], priors: Floats) -
     return scores
 
 
+def interval_codes(x: Array, edges: Floats, has_missing: bool) -> Array:
+    """A scorecard's codes for a numeric column.
+
+    Parameters
+    ----------
+    x : ndarray of shape (n_samples,)
+        Numbers, with NaN where they are missing.
+    edges : ndarray of shape (n_edges,)
+        Code i is for edges[i - 1] < x <= edges[i].
+    has_missing : bool
+        Whether a missing cell has a code, which is then the last.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        With -1 for a cell that has no code.
+    """
+    return np.where(np.isnan(x), len(edges) + 1 if has_missing else -1, np.searchsorted(edges, x))
+
+
+class ScorecardTerm(NamedTuple):
+    """A table of weights, with an axis for each of one or two features."""
+
+    features: Sequence[int]  # their positions
+    bins: Sequence[Array]  # for each of them, the bin of each code
+    weights: Floats  # (n_classes, n_bins[, n_bins])
+
+
+def scorecard(codes: Array, terms: Sequence[ScorecardTerm], bias: Floats) -> Floats:
+    """A sum of weights of evidence.
+
+    Parameters
+    ----------
+    codes : ndarray of shape (n_samples, n_features)
+        Each feature's code. A term adds nothing to a row in which one of its features has -1.
+    terms : sequence of ScorecardTerm
+        The tables.
+    bias : ndarray of shape (n_classes,)
+        Each class's log-prior plus its intercept.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        log P(class | x), up to a constant in each row.
+    """
+    scores = np.tile(bias, (len(codes), 1))
+    for features, bins, weights in terms:
+        own_codes = codes[:, list(features)]
+        known = (own_codes >= 0).all(axis=1)
+        scores[known] += weights[:, *map(np.take, bins, own_codes[known].T)].T
+    return scores
+
+
 class Encoded(NamedTuple):
     """Sequences end to end, with -1 for an unknown symbol."""
 

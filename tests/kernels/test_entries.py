@@ -17,7 +17,7 @@ from bayesfast._input.documents import folding
 from bayesfast._kernels.fit import class_sums, ngram_counts
 from bayesfast._kernels.input import batches, dense_tiles, labels, sequence_views
 from bayesfast._kernels.roc import ranking, sorting
-from bayesfast._kernels.score import linear_diagonal, lookup, markov, mixed, precomputed, quadratic
+from bayesfast._kernels.score import linear_diagonal, lookup, markov, mixed, precomputed, quadratic, scorecard
 from bayesfast._kernels.score.output_plan import OutputPlan
 from bayesfast._kernels.strings import encoding
 from bayesfast._kernels.strings.tokens import Tokenizer
@@ -101,6 +101,31 @@ def test_scorers_give_probabilities_or_refuse(batch_and_rows, shape, size, start
         lambda: precomputed.PrecomputedScorer(shape[0]),
     ]:
         check_probabilities(make_scorer, *batch_and_rows, shape[0], refusals)
+
+
+@st.composite
+def scorecard_features(draw):
+    """(column, knots, single bins, pair bins), which often do not suit each other."""
+    n_slots = draw(SMALL)
+    knots = draw(st.none() | arrays(float, max(n_slots - 2, 0)).map(np.sort) | arrays(float, SMALL))
+    bins = integers(np.int32, -1, 2, st.just(n_slots)) | integers(np.int32)
+    return draw(st.integers(-1, 2)), knots, draw(bins), draw(bins)
+
+
+@settings(max_examples=100)
+@given(
+    numeric_batches(),
+    st.lists(scorecard_features(), max_size=2),
+    st.lists(st.tuples(st.integers(-1, 2), st.integers(-2, 2)), max_size=2),
+    st.just(range(10)),
+    MAY_REFUSE,
+)
+@example(VALID_BATCH, [(2, np.ones(1), *np.array([[0, 1, -1]] * 2, np.int32))], [(0, -1), (0, 0)], [6], ())
+def test_scorecards_give_probabilities_or_refuse(batch_and_rows, features, terms, sizes, refusals):
+    terms = np.array(terms, np.int32).reshape(-1, 2)
+    for n_cells in sizes:
+        make_scorer = partial(scorecard.ScorecardScorer, 3, features, terms, np.ones((n_cells, 3)), np.zeros(3))
+        check_probabilities(make_scorer, *batch_and_rows, 3, refusals)
 
 
 @settings(max_examples=200)

@@ -30,6 +30,7 @@ vector_modules = [
   'score/mixed',
   'score/precomputed',
   'score/quadratic',
+  'score/scorecard',
   'score/scorer',
   'simd/accumulate',
   'strings/encoding',

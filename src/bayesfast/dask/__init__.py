@@ -15,6 +15,7 @@ from bayesfast._core.learner import Learner
 from bayesfast._core.state import Summary
 from bayesfast._errors import TooLittleData
 from bayesfast._typing import Array, Data
+from bayesfast.scorecard import ScorecardClassifier
 
 try:
     import dask
@@ -80,6 +81,11 @@ def fit(model: Any, X: Data, y: Data, sample_weight: Data = None, *, compute: bo
     >>> predict(fit(GaussianNB(), X, list("aabb")), X).compute().tolist()
     ['a', 'a', 'b', 'b']
     """
+    if isinstance(model, ScorecardClassifier):
+        raise TypeError(
+            "A ScorecardClassifier cannot be fitted by partitions, since it passes over all its rows many times. "
+            "Call its own fit on the computed frame, or on a sample; predict and predict_proba here take the result."
+        )
     if not isinstance(model, BayesClassifier):
         raise TypeError(
             f"A {type(model).__name__} cannot be merged. Fit a bayesfast model here, "

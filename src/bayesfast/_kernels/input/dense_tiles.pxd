@@ -3,7 +3,7 @@
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from bayesfast._kernels.input.batches cimport FLOAT64, MATRIX, DType, Rows
+from bayesfast._kernels.input.batches cimport COLUMNS, FLOAT64, MATRIX, DType, Rows, Strided
 from bayesfast._kernels.simd.microkernels cimport TRANSPOSING_PREFETCHES
 from bayesfast._kernels.simd.tiles cimport LINE, TILE, TILE_VECTORS, Float64Rows, Prefetcher
 from bayesfast._kernels.simd.vector cimport LANES
@@ -30,6 +30,18 @@ cdef void load_tile(
     const Rows* rows, Py_ssize_t row, Py_ssize_t count, Py_ssize_t column, Py_ssize_t width, double* tile, double* scratch
 ) noexcept nogil
 cdef void load_whole_tile(const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* tile, double* scratch) noexcept nogil
+
+
+cdef inline Strided column_from(const Rows* rows, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    """X[row:, column]."""
+    cdef Strided cells
+    if rows.layout == COLUMNS:
+        cells = rows.columns[column]
+    else:
+        cells = rows.values
+        cells.data += column * rows.column_stride
+    cells.data += row * cells.stride
+    return cells
 
 
 cdef inline Prefetcher tile_prefetcher(

@@ -59,18 +59,6 @@ cdef void widen(const char* data, Py_ssize_t stride, DType dtype, Py_ssize_t cou
         convert(<const uint8_t*>data, stride, count, out)
 
 
-cdef inline Strided column_from(const Rows* rows, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
-    """X[row:, column]."""
-    cdef Strided cells
-    if rows.layout == COLUMNS:
-        cells = rows.columns[column]
-    else:
-        cells = rows.values
-        cells.data += column * rows.column_stride
-    cells.data += row * cells.stride
-    return cells
-
-
 cdef Float64Rows load_rows(
     const Rows* rows, Py_ssize_t row, Py_ssize_t count, Py_ssize_t column, Py_ssize_t width, double* scratch
 ) noexcept nogil:

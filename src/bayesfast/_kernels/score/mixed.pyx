@@ -10,6 +10,7 @@ from bayesfast._kernels.score.lookup cimport CategoryScorer
 from bayesfast._kernels.score.scorer cimport Scorer, pack_transposed, table_stride
 from bayesfast._kernels.simd.accumulate cimport add_panels, add_tile
 from bayesfast._kernels.simd.microkernels cimport PRODUCT, SQUARE_OR_SKIP, WeightTable, subtable
+from bayesfast._kernels.simd.search cimport find_knots
 from bayesfast._kernels.simd.tiles cimport CHUNK, TILE, TILE_SIZE, TILE_VECTORS, Prefetcher
 from bayesfast._kernels.simd.vector cimport (
     LANES, NARROW_PANEL, v_add, v_fma, v_if_equal, v_if_greater, v_line, v_log, v_max, v_mul, v_nan_if_negative,
@@ -193,14 +194,10 @@ cdef void add_step(const Curve* step, const vec* x, Py_ssize_t count, Py_ssize_t
 
 
 cdef void add_curve(const Curve* curve, const double* x, Py_ssize_t count, Py_ssize_t n_classes, double* scores) noexcept nogil:
-    """Add a curve's value at x[r] to scores[k, r].
-
-    All rows take each step of the binary search together and without a branch, so that their loads overlap.
-    """
+    """Add a curve's value at x[r] to scores[k, r]."""
     cdef double places[TILE]
     cdef Py_ssize_t below[TILE]
-    cdef Py_ssize_t r, k, at, half
-    cdef Py_ssize_t n_candidates = curve.n_knots
+    cdef Py_ssize_t r, k, at
     cdef const double* knots = curve.knots
     cdef double place
     cdef double first = knots[0]
@@ -210,11 +207,7 @@ cdef void add_curve(const Curve* curve, const double* x, Py_ssize_t count, Py_ss
         place = first if place < first else place
         places[r] = last if place > last else place
         below[r] = 0
-    while n_candidates > 1:
-        half = n_candidates // 2
-        n_candidates -= half
-        for r in range(count):
-            below[r] += half * (knots[below[r] + half] <= places[r])
+    find_knots(knots, curve.n_knots, places, count, below)
     for r in range(count):
         if isnan(x[r]):
             continue

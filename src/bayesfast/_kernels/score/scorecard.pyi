@@ -1,0 +1,14 @@
+from collections.abc import Sequence
+
+from bayesfast._kernels.score.scorer import Scorer
+from bayesfast._typing import Codes, Floats
+
+class ScorecardScorer(Scorer):
+    def __init__(
+        self,
+        n_columns: int,
+        features: Sequence[tuple[int, Floats | None, Codes, Codes]],
+        terms: Codes,
+        weights: Floats,
+        bias: Floats,
+    ) -> None: ...

@@ -1,0 +1,43 @@
+"""One term of a scorecard, as people read it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesfast._parameters.scorecard.features import Feature
+from bayesfast._typing import Codes, Floats
+
+
+@dataclass(frozen=True)
+class Table:
+    """The weights of one feature or of a pair. There is an axis for each feature."""
+
+    features: tuple[Feature, ...]
+    weights: Floats  # (bins[, bins], outputs)
+    rows: Floats  # (bins[, bins]): the total weight of the training rows
+
+    @property
+    def name(self) -> str:
+        return " × ".join(feature.name for feature in self.features)
+
+    @property
+    def bins(self) -> list[Codes]:
+        """For each axis, the bin of each of its feature's codes."""
+        return [each.single_bins if len(self.features) == 1 else each.pair_bins for each in self.features]
+
+    @property
+    def labels(self) -> list[list[str]]:
+        """For each axis, the names of its bins."""
+        return [feature.bin_labels(bins) for feature, bins in zip(self.features, self.bins, strict=True)]
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation of the weights over the training rows, less what all classes share."""
+        total = self.rows.sum()
+        if not total:
+            return 0.0
+        shares = self.rows.ravel() / total
+        weights = self.weights.reshape(len(shares), -1)
+        if weights.shape[1] > 1:
+            weights = weights - weights.mean(axis=1, keepdims=True)
+        return float(np.sqrt((shares @ (weights - shares @ weights) ** 2).sum()))

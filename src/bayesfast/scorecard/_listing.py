@@ -1,0 +1,31 @@
+"""A scorecard written out, with a line for each weight."""
+
+import itertools
+
+import numpy as np
+
+from bayesfast._input.cells import objects
+from bayesfast._parameters.scorecard.model import ScorecardParameters
+from bayesfast._typing import Array
+
+
+def list_weights(parameters: ScorecardParameters, classes: Array) -> dict[str, Array]:
+    """The columns that `ScorecardClassifier.tables` describes."""
+    tables = list(parameters.tables())
+    bias = parameters.bias
+    if len(classes) == 2:
+        classes = classes[1:]
+        bias = np.diff(bias)
+    terms = ["intercept"]
+    bins = [""]
+    for table in tables:
+        terms += [table.name] * table.rows.size
+        bins += map(" × ".join, itertools.product(*table.labels))
+    n_rows = max((table.rows.sum() for table in tables), default=np.nan)
+    return {
+        "term": objects(terms).repeat(len(classes)),
+        "bin": objects(bins).repeat(len(classes)),
+        "rows": np.append(n_rows, parameters.cell_rows).repeat(len(classes)),
+        "class": np.tile(classes, len(terms)),
+        "weight": np.append(bias, parameters.weights),
+    }
