@@ -1,6 +1,8 @@
 # Modules that are compiled once.
 portable_modules = [
+  'fit/binning',
   'fit/log_probabilities',
+  'fit/main_effects',
   'input/arrow',
   'input/batches',
   'input/labels',
@@ -17,6 +19,7 @@ portable_modules = [
 vector_modules = [
   'fit/class_sums',
   'fit/ngram_counts',
+  'fit/table_sweeps',
   'input/category_codes',
   'input/csr_reader',
   'input/dense_tiles',

@@ -1,0 +1,144 @@
+"""Fitting a scorecard, from the columns of X to its parameters."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from bayesfast._input.frames import Frame, require_known
+from bayesfast._parameters.priors import Priors
+from bayesfast._parameters.scorecard.model import ScorecardParameters
+from bayesfast._statistics.batch import LabelledBatch
+from bayesfast._threads import map_all
+from bayesfast.scorecard._assembly import assemble
+from bayesfast.scorecard._columns import MAX_BINS, BinnedFeature, Request, exact_numbers, features_of
+from bayesfast.scorecard._refinement import Refinement
+from bayesfast.scorecard._rows import TrainingRows
+from bayesfast.scorecard._stages import MAX_WEIGHTS, Selection
+
+MAX_PROBABILITIES = 500_000_000  # rows × classes
+
+_ROWS_FOR_THREADS = 20_000  # with fewer, reading a column is mostly Python
+
+
+class Options(NamedTuple):
+    """The hyperparameters of `ScorecardClassifier`."""
+
+    pairs: Any
+    discriminant: bool
+    max_bins: int
+    categorical: Sequence[Any] | None
+    ignore: Sequence[Any] | None
+    monotone: Mapping[Any, int] | None
+    random_state: Any
+
+
+def fit_scorecard(frame: Frame, batch: LabelledBatch[Any], options: Options) -> ScorecardParameters:
+    requests = _requests(frame.names, options, batch.n_classes)
+    if frame.n_rows * batch.n_classes > MAX_PROBABILITIES:
+        raise ValueError(
+            f"{frame.n_rows:,} rows × {batch.n_classes:,} classes is past the scorecard's limit of "
+            f"{MAX_PROBABILITIES:,}. Check that y holds classes; or fit on a sample, or use NaiveBayes."
+        )
+    class_weights = np.bincount(batch.codes, batch.weights, batch.n_classes)
+    priors = Priors.of(class_weights / class_weights.sum(), class_weights > 0, are_chosen=False)
+    rows = TrainingRows.split(batch, np.random.default_rng(_seed(options.random_state)))
+    if rows.are_few_counts:
+        unmerged = {name: request._replace(max_bins=MAX_BINS) for name, request in requests.items()}
+        rows = rows.collapsed([feature.single.codes for feature in _features(frame, unmerged, rows, batch)])
+    features = _features(frame, requests, rows, batch)
+    _require_few_enough_weights(features, batch.n_classes)
+
+    selection = _select(frame, features, options, Refinement(rows, priors.probabilities))
+    selection.refinement.finish()
+    card = assemble(selection, frame.names, batch.n_classes)
+    return ScorecardParameters(priors, frame.names, [name for name in frame.names if name not in requests], *card)
+
+
+def _seed(random_state: Any) -> int:
+    is_number = isinstance(random_state, int | np.integer)
+    return int(random_state if is_number else check_random_state(random_state).randint(2**31))
+
+
+def _requests(names: list[Any], options: Options, n_classes: int) -> dict[Any, Request]:
+    """For the columns that are not ignored. They are sorted, so that the order of X's columns changes nothing."""
+    monotone = options.monotone or {}
+    named = {
+        "categorical": () if options.categorical is None else options.categorical,
+        "ignore": () if options.ignore is None else options.ignore,
+        "monotone": monotone,
+        "pairs": [name for pair in _listed_pairs(options) or () for name in pair],
+    }
+    known = dict.fromkeys(names)
+    for source, listed in named.items():
+        for name in listed:
+            if name not in known:
+                require_known(name, names, source)
+    categorical, ignored = set(named["categorical"]), set(named["ignore"])
+    for name in monotone:
+        if n_classes > 2:
+            raise ValueError(
+                f"monotone needs two classes, but y has {n_classes}. Leave it out, or fit one against the rest."
+            )
+        if name in categorical:
+            raise ValueError(f"monotone and categorical both name {name!r}, but categories have no order. Keep one.")
+    for name in ignored.intersection(named["pairs"]):
+        raise ValueError(f"pairs and ignore both name {name!r}. Take it out of one.")
+    return {
+        name: Request(name in categorical, int(monotone.get(name, 0)), options.max_bins)
+        for name in sorted(names, key=lambda name: (0, name, "") if isinstance(name, int) else (1, 0, str(name)))
+        if name not in ignored
+    }
+
+
+def _listed_pairs(options: Options) -> list[tuple[Any, ...]] | None:
+    return None if isinstance(options.pairs, str | int | np.integer) else [tuple(pair) for pair in options.pairs]
+
+
+def _features(
+    frame: Frame, requests: dict[Any, Request], rows: TrainingRows, batch: LabelledBatch[Any]
+) -> list[BinnedFeature]:
+    def read(name: Any) -> list[BinnedFeature]:
+        return features_of(frame.column(name), requests[name], rows, batch)
+
+    by_column = map_all(read, list(requests)) if len(rows) >= _ROWS_FOR_THREADS else map(read, requests)
+    return [feature for features in by_column for feature in features]
+
+
+def _require_few_enough_weights(features: list[BinnedFeature], n_classes: int) -> None:
+    n_cells = sum(feature.single.size for feature in features)
+    if n_cells * n_classes > MAX_WEIGHTS:
+        largest = max(features, key=lambda feature: feature.single.size)
+        raise ValueError(
+            f"{n_classes:,} classes × {n_cells:,} cells is past the scorecard's limit of {MAX_WEIGHTS:,} weights. "
+            f"The column {largest.feature.column!r} has the most cells, {largest.single.size:,}. "
+            "Ignore some columns, lower max_bins, or use NaiveBayes."
+        )
+
+
+def _select(frame: Frame, features: list[BinnedFeature], options: Options, refinement: Refinement) -> Selection:
+    selection = Selection(refinement)
+    ordinary = [feature for feature in features if not feature.is_identifier]
+    growth = dict.fromkeys(ordinary, 0.0) | selection.add_singles(ordinary)
+    selection.add_unsmoothed(ordinary)
+    for feature in features:
+        if feature.is_identifier and (stage := selection.try_alone(feature, feature.single)):
+            growth[feature] = float(stage.energies[0])
+        if feature.may_be_codes and (exact := exact_numbers(frame.column(feature.feature.column), refinement.rows)):
+            selection.try_alone(exact, exact.single)
+    listed = _listed_pairs(options)
+    if listed is None:
+        selection.add_screened_pairs(growth, None if options.pairs == "auto" else int(options.pairs))
+    elif terms := _terms_of(listed, features):
+        selection.add_pairs(features, np.array(terms, np.int32), are_required=True)
+    return selection
+
+
+def _terms_of(pairs: list[tuple[Any, ...]], features: list[BinnedFeature]) -> list[tuple[int, int]]:
+    """Positions in `features`. A column of datetimes has two features, and a constant column has none."""
+    positions: dict[Any, list[int]] = {}
+    for position, feature in enumerate(features):
+        positions.setdefault(feature.feature.column, []).append(position)
+    terms = [(a, b) for first, second in pairs for a in positions.get(first, ()) for b in positions.get(second, ())]
+    return list(dict.fromkeys((min(term), max(term)) for term in terms if term[0] != term[1]))

@@ -1,0 +1,110 @@
+"""Which tables a scorecard gets: one for each feature, then identifiers that earn their place, then pairs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bayesfast._kernels.fit import table_sweeps
+from bayesfast._typing import Array
+from bayesfast.scorecard._columns import BinnedFeature
+from bayesfast.scorecard._refinement import Refinement, Stage
+
+MAX_WEIGHTS = 50_000_000  # classes × cells, over all tables
+
+_PAIRS_PER_FEATURE = 6
+_MOST_PAIRS = 1000
+_MOST_PAIRED_FEATURES = 128
+# Gains on the held-out rows, and evidence among the others, in standard errors.
+_CLEAR = 2.5
+_BEYOND_DOUBT = 4.0
+_IDENTIFIER_PENALTY = 9.0
+
+
+@dataclass
+class Selection:
+    """A refinement, and the features behind the axes of each of its stages."""
+
+    refinement: Refinement
+    features: list[list[BinnedFeature]] = field(default_factory=list)
+
+    def add_singles(self, features: list[BinnedFeature]) -> dict[BinnedFeature, float]:
+        """Return how much each feature's table grew."""
+        refinement = self.refinement
+        if not features:
+            return {}
+        tables = _singles([feature.single for feature in features])
+        stage = refinement.refine(tables, len(features), _CLEAR)
+        if stage is None:
+            # The held-out rows may be too few to show a weak signal. Noise must still give the base rate.
+            evidence = refinement.evidence(_singles([feature.paired for feature in features]), len(refinement.rows))
+            overall = (evidence.explained - evidence.noise_mean).sum() / np.sqrt(evidence.noise_variance.sum() + 1e-12)
+            if overall < _BEYOND_DOUBT:
+                features = [
+                    feature
+                    for feature, z in zip(features, evidence.z, strict=True)
+                    if z > _BEYOND_DOUBT + np.log(len(features))
+                ]
+            if not features:
+                return {}
+            stage = refinement.add(_singles([feature.single for feature in features]), len(features))
+        self.features.append(features)
+        return dict(zip(features, stage.energies.tolist(), strict=True))
+
+    def add_unsmoothed(self, features: list[BinnedFeature]) -> None:
+        """Let single values depart from their neighbours, in the columns where they clearly do."""
+        axes = {feature: feature.unsmoothed for feature in features if feature.unsmoothed is not None}
+        if axes:
+            evidence = self.refinement.evidence(_singles(list(axes.values())), self.refinement.rows.n_learning)
+            for (feature, axis), z in zip(axes.items(), evidence.z, strict=True):
+                if z > _CLEAR:
+                    self.try_alone(feature, axis)
+
+    def try_alone(self, feature: BinnedFeature, axis: "table_sweeps.Axis") -> Stage | None:
+        """Add a table of many unrelated bins, if that clearly helps."""
+        stage = self.refinement.refine(_singles([axis]), _IDENTIFIER_PENALTY, _CLEAR)
+        if stage is not None:
+            self.features.append([feature])
+        return stage
+
+    def add_screened_pairs(self, growth: dict[BinnedFeature, float], count: int | None) -> None:
+        """The pairs that explain most of the residuals: this many, or as many as help."""
+        refinement, rows = self.refinement, self.refinement.rows
+        strongest = set(sorted(growth, key=growth.__getitem__, reverse=True)[:_MOST_PAIRED_FEATURES])
+        features = [feature for feature in growth if feature in strongest]
+        wanted = min(_PAIRS_PER_FEATURE * len(features), _MOST_PAIRS) if count is None else count
+        terms = np.column_stack(np.triu_indices(len(features), 1)).astype(np.int32)
+        if not wanted or not len(terms):
+            return
+
+        def best(terms: Array, n_rows: int, most: int) -> Array:
+            return terms[np.argsort(-refinement.evidence(_pairs(features, terms), n_rows).z, kind="stable")[:most]]
+
+        if rows.n_screening < rows.n_learning and len(terms) > 2 * wanted:
+            terms = best(terms, rows.n_screening, 2 * wanted)
+        terms = best(terms, rows.n_learning, wanted)
+        n_cells = _pairs(features, terms).starts[1:] + sum(len(stage.weights) for stage in refinement.stages)
+        terms = terms[n_cells * refinement.width <= MAX_WEIGHTS]
+        if len(terms):
+            self.add_pairs(features, terms, are_required=count is not None)
+
+    def add_pairs(self, features: list[BinnedFeature], terms: Array, *, are_required: bool) -> None:
+        tables = _pairs(features, terms)
+        if self.refinement.refine(tables, len(tables), 1) is None:
+            if not are_required:
+                return
+            self.refinement.add(tables, 9 * len(tables))
+        self.features.append(features)
+
+
+def _singles(axes: Sequence["table_sweeps.Axis"]) -> "table_sweeps.Tables":
+    terms = np.full((len(axes), 2), -1, np.int32)
+    terms[:, 0] = np.arange(len(axes))
+    return table_sweeps.Tables(axes, terms)
+
+
+def _pairs(features: list[BinnedFeature], terms: Array) -> "table_sweeps.Tables":
+    """An ordered axis goes last, which narrows the band of the table's system."""
+    is_ordered = np.array([feature.is_ordered for feature in features])
+    swap = is_ordered[terms[:, 0]] & ~is_ordered[terms[:, 1]]
+    return table_sweeps.Tables([feature.paired for feature in features], np.where(swap[:, None], terms[:, ::-1], terms))
