@@ -118,9 +118,8 @@ def _subsample(scored: ScoredRows, *, by_class: bool) -> ScoredRows:
         ranked = members[np.argsort(own_margins[members])]
         edges = np.arange(len(ranked) + 1)
         if len(ranked) > quota:
-            middle = np.linspace(n_at_each_end, len(ranked) - n_at_each_end, quota - 2 * n_at_each_end + 1).astype(
-                np.intp
-            )
+            n_runs = quota - 2 * n_at_each_end
+            middle = np.linspace(n_at_each_end, len(ranked) - n_at_each_end, n_runs + 1).astype(np.intp)
             edges = np.concatenate([edges[:n_at_each_end], middle, edges[-n_at_each_end:]])
         rows.append(ranked[(edges[:-1] + edges[1:]) // 2])
         weights.append(np.add.reduceat(scored.weights[ranked], edges[:-1]))
@@ -194,9 +193,8 @@ def _choose_compression(scored: ScoredRows, *, with_intercepts: bool) -> _Candid
 
     limit = finite_limit(gaps) if gaps.min() <= -HUGE else HUGE
     plain = rough.fit(_Compression(floor=limit))
-    compressed = _best_of(
-        [_search(rough, centre, limit) for centre in (_centres(subsample) if with_intercepts else [0.0])]
-    )
+    centres = _centres(subsample) if with_intercepts else [0.0]
+    compressed = _best_of([_search(rough, centre, limit) for centre in centres])
     has_outliers = -gaps[gaps > -HUGE].min() > _OUTLIER_RATIO * _Quantiles.of_gaps(subsample).at(0.75)
     needed = 1e-12 if has_outliers else max(_MIN_GAIN / total, _MIN_GAIN_SHARE * plain.regression.loss)
     is_promising = has_outliers or plain.regression.loss - compressed.regression.loss > needed
