@@ -22,6 +22,7 @@ cdef enum:
     GROUP = 6  # tables of pairs that are added in one pass over the sums
     MAX_PAIR_BINS = 255
     CELLS_PER_KNOT = 4
+    FEW_CANDIDATES = 5  # among this many slots, trying every knot is quicker than a binary search
 
 cdef struct Grid:
     # Cuts a search short. A number's cell is the leading bits of clip(x, low, high) - low + offset, which never fall
@@ -42,7 +43,7 @@ cdef struct Feature:
     # Bins are counted from 1 here. Bin 0 has weights of 0, for the slots that add nothing.
     Py_ssize_t n_single_bins, n_pair_bins
     const int32_t* single_bins  # by slot
-    const int32_t* pair_bins  # by slot; NULL if the feature is in no pair
+    const int32_t* pair_bins  # by slot
     const double* weights  # [bin, output]; NULL if the feature has no table of its own
 
 cdef struct Pair:
@@ -56,7 +57,7 @@ cdef struct Block:  # scratch
     double* spoilt  # NaN for a row with an infinite cell, and otherwise 0
     Py_ssize_t* slots
     int64_t* cells
-    uint32_t* places  # [table of a group, row]: where the row's weights begin
+    uint32_t* places  # (GROUP, BLOCK): where the row's weights begin
     uint8_t* pair_bins  # [feature, row]
     Py_ssize_t count
     Py_ssize_t height  # the rows that `pair_bins` has room for
@@ -129,7 +130,7 @@ cdef class ScorecardScorer(Scorer):
     cdef int pack_knots(self, const double[:] knots, Feature* feature) except -1:
         cdef Py_ssize_t i
         cdef Py_ssize_t n_knots = knots.shape[0]
-        cdef double* packed = self.new_table(2 * n_knots + 3)
+        cdef double* packed = self.new_table(2 * n_knots + 2 + FEW_CANDIDATES)
         if feature.n_slots != n_knots + 2:
             raise ValueError("a feature's bins do not suit its knots")
         packed[0] = -INFINITY
@@ -137,7 +138,7 @@ cdef class ScorecardScorer(Scorer):
             packed[i + 1] = knots[i]
             if not packed[i + 1] >= packed[i]:
                 raise ValueError("knots must rise")
-        for i in range(n_knots + 1, 2 * n_knots + 3):
+        for i in range(n_knots + 1, 2 * n_knots + 2 + FEW_CANDIDATES):
             packed[i] = NAN
         feature.knots = packed
         cdef int64_t[::1] cells = np.empty(n_knots + LANES, np.int64)
@@ -157,7 +158,6 @@ cdef class ScorecardScorer(Scorer):
         cdef Py_ssize_t i, first, second, height, width
         cdef Py_ssize_t n_cells = 0
         cdef Py_ssize_t n_padded_cells = 0
-        cdef uint8_t[::1] is_paired = np.zeros(self.n_read, np.uint8)
         for i in range(terms.shape[0]):
             first = terms[i, 0]
             second = terms[i, 1]
@@ -171,14 +171,10 @@ cdef class ScorecardScorer(Scorer):
             width = self.features[second].n_pair_bins
             if max(height, width) > MAX_PAIR_BINS + 1 or height * width * self.weight_stride >> 32:
                 raise ValueError("the table of a pair is too large")
-            is_paired[first] = is_paired[second] = True
             n_cells += (height - 1) * (width - 1)
             n_padded_cells += height * width
         if n_cells != weights.shape[0]:
             raise ValueError("the weights do not suit the terms")
-        for i in range(self.n_read):
-            if not is_paired[i]:
-                self.features[i].pair_bins = NULL
 
         cdef double* table = self.new_table(n_padded_cells * self.weight_stride)
         cdef Py_ssize_t cell = 0
@@ -209,7 +205,7 @@ cdef class ScorecardScorer(Scorer):
         return min(self.block_rows, round_up(rows.stop - rows.start, TILE))
 
     cdef Py_ssize_t scratch_size(self, const Rows* rows) noexcept nogil:
-        return self.block_height(rows) * (self.sum_stride + 4 + GROUP // 2 + self.n_read // 8 + 1)
+        return self.block_height(rows) * (self.sum_stride + 4 + self.n_read // 8 + 1) + GROUP * BLOCK // 2
 
     cdef Status fill(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, double* scratch) noexcept nogil:
         """The first tile of each block sums the whole block. The others find their sums in the scratch."""
@@ -236,7 +232,7 @@ cdef class ScorecardScorer(Scorer):
         block.slots = <Py_ssize_t*>(block.x + 2 * block.height)
         block.cells = <int64_t*>(block.x + 3 * block.height)
         block.places = <uint32_t*>(block.x + 4 * block.height)
-        block.pair_bins = <uint8_t*>(block.places + GROUP * block.height)
+        block.pair_bins = <uint8_t*>(block.places + GROUP * BLOCK)
         memset(scratch, 0, block.height * (self.sum_stride + 2) * sizeof(double))
         for i in range(self.n_read):
             find_slots(self.features + i, column_from(rows, row, self.features[i].column), &block)
@@ -255,18 +251,19 @@ cdef class ScorecardScorer(Scorer):
         cdef uint8_t* pair_bins = block.pair_bins + position * block.height
         cdef double* sums = block.sums
         cdef const double* weights
-        cdef Py_ssize_t r, k
+        cdef Py_ssize_t r, k, slot
         cdef Py_ssize_t count = block.count
         cdef Py_ssize_t sum_stride = self.sum_stride
         cdef Py_ssize_t weight_stride = self.weight_stride
-        if feature.pair_bins != NULL:
+        if self.n_sums == 1 and feature.weights != NULL:
             for r in range(count):
-                pair_bins[r] = feature.pair_bins[slots[r]]
-        if feature.weights == NULL:
+                slot = slots[r]
+                pair_bins[r] = feature.pair_bins[slot]
+                sums[r] += feature.weights[feature.single_bins[slot]]
             return
-        if self.n_sums == 1:
-            for r in range(count):
-                sums[r] += feature.weights[feature.single_bins[slots[r]]]
+        for r in range(count):
+            pair_bins[r] = feature.pair_bins[slots[r]]
+        if feature.weights == NULL:
             return
         for r in range(count):
             weights = feature.weights + feature.single_bins[slots[r]] * weight_stride
@@ -288,7 +285,7 @@ cdef class ScorecardScorer(Scorer):
             tables[t] = pairs[t].weights
             first = block.pair_bins + pairs[t].first * block.height
             second = block.pair_bins + pairs[t].second * block.height
-            places = block.places + t * block.height
+            places = block.places + t * BLOCK
             width = pairs[t].width
             for r in range(count):
                 places[r] = (first[r] * width + second[r]) * stride
@@ -305,13 +302,12 @@ cdef inline void add_weights(const double** tables, int n_tables, const Block* b
     cdef const uint32_t* places = block.places
     cdef double* sums = block.sums
     cdef Py_ssize_t r
-    cdef Py_ssize_t height = block.height
     cdef double total
     cdef int t
     for r in range(block.count):
         total = sums[r]
         for t in range(n_tables):
-            total += tables[t][places[t * height + r]]
+            total += tables[t][places[t * BLOCK + r]]
         sums[r] = total
 
 
@@ -323,12 +319,11 @@ cdef inline void add_weight_vectors(
     cdef const uint32_t* places = block.places
     cdef double* sums = block.sums
     cdef Py_ssize_t r, k
-    cdef Py_ssize_t height = block.height
     cdef vec total
     cdef int t
     for r in range(block.count):
         for t in range(n_tables):
-            weights[t] = tables[t] + places[t * height + r]
+            weights[t] = tables[t] + places[t * BLOCK + r]
         for k from 0 <= k < stride by LANES:
             total = v_load(sums + k)
             for t in range(n_tables):
@@ -349,9 +344,6 @@ cdef void find_slots(const Feature* feature, Strided column, const Block* block)
     cdef double* x = block.x
     cdef double* spoilt = block.spoilt
     cdef Py_ssize_t* slots = block.slots
-    cdef const int64_t* cells = block.cells
-    cdef const int32_t* first_slots = feature.grid.first_slots
-    cdef int64_t first_cell = feature.grid.first_cell
     cdef double last_slot = feature.n_slots - 1
     cdef Py_ssize_t r
     cdef Py_ssize_t count = block.count
@@ -363,9 +355,33 @@ cdef void find_slots(const Feature* feature, Strided column, const Block* block)
     for r from 0 <= r < count by LANES:
         v_store(spoilt + r, v_if_equal(v_abs(v_load(x + r)), v_set(INFINITY), v_set(NAN), v_load(spoilt + r)))
     find_cells(&feature.grid, x, count, block.cells)
-    for r in range(count):
-        slots[r] = first_slots[cells[r] - first_cell]
-    find_knots(feature.knots, feature.grid.n_candidates, x, count, slots)
+    if feature.grid.n_candidates <= 2:
+        search_cells(feature, 2, block)
+    elif feature.grid.n_candidates == 3:
+        search_cells(feature, 3, block)
+    elif feature.grid.n_candidates <= FEW_CANDIDATES:
+        search_cells(feature, FEW_CANDIDATES, block)
+    else:
+        search_cells(feature, 1, block)
+        find_knots(feature.knots, feature.grid.n_candidates, x, count, slots)
+
+
+cdef inline void search_cells(const Feature* feature, int n_candidates, const Block* block) noexcept nogil:
+    """Write each row's slot, which is among the first `n_candidates` of its cell."""
+    cdef const int32_t* first_slots = feature.grid.first_slots
+    cdef int64_t first_cell = feature.grid.first_cell
+    cdef const double* knots = feature.knots
+    cdef const double* x = block.x
+    cdef const int64_t* cells = block.cells
+    cdef Py_ssize_t* slots = block.slots
+    cdef Py_ssize_t r, first, slot
+    cdef int i
+    for r in range(block.count):
+        first = first_slots[cells[r] - first_cell]
+        slot = first
+        for i in range(1, n_candidates):
+            slot += knots[first + i] <= x[r]
+        slots[r] = slot
 
 
 cdef void find_cells(const Grid* grid, const double* x, Py_ssize_t count, int64_t* cells) noexcept nogil:
@@ -414,10 +430,10 @@ cdef Grid best_grid(const double* knots, Py_ssize_t n_knots, int64_t* cells) noe
     """Of a few grids, from an even one to one for very skewed numbers, that which leaves the shortest search."""
     cdef Grid best = new_grid(0, 0, 1, knots, n_knots, cells)
     cdef Grid grid
-    cdef double offset = knots[n_knots - 1] - knots[0] if n_knots else 0
+    cdef double offset = 16 * (knots[n_knots - 1] - knots[0]) if n_knots else 0
     if not 1e-250 < offset < 1e250:
         return best
-    for _ in range(6):
+    for _ in range(7):
         grid = new_grid(knots[0], knots[n_knots - 1], offset, knots, n_knots, cells)
         if grid.n_candidates < best.n_candidates:
             best = grid
