@@ -172,6 +172,10 @@ class Frame:
     def is_records(self) -> bool:
         return self._records is not None
 
+    def require_rows(self) -> None:
+        if not self.n_rows:
+            raise ValueError("X has 0 sample(s), while a minimum of 1 is required.")
+
     def column(self, name: Any, start: int = 0, stop: int | None = None) -> Column:
         return Column(name, self.data(name, start, stop), start)
 

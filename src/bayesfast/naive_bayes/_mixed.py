@@ -120,8 +120,7 @@ class NaiveBayes(BayesClassifier[ColumnStatistics, TableParameters]):
         return replace(state.usable_parameters.reader(), expects_names=state.schema.feature_names is not None)
 
     def _describe(self, rows: FrameRows, classes: Array) -> Schema:
-        if not rows.n_rows:
-            raise ValueError("X has 0 sample(s), while a minimum of 1 is required.")
+        rows.frame.require_rows()
         return Schema(classes).with_columns(rows.frame.names)
 
     def _require_same_columns(self, first: Schema, second: Schema) -> None:

@@ -3,17 +3,20 @@
 import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from bayesfast._core.attributes import ColumnNamesAttribute, FixedAttribute, Hyperparameter, PriorAttribute
+from bayesfast._core.learner import read_batch
+from bayesfast._core.locks import writing
 from bayesfast._core.posterior import PosteriorClassifier
-from bayesfast._core.state import FittedState
+from bayesfast._core.state import FittedState, Schema
 from bayesfast._input.constraints import ARRAY, BOOLEAN, NONE, Constraint, integer_from, one_of
 from bayesfast._parameters.scorecard.model import ScorecardParameters
 from bayesfast._scoring.frames import FrameReader
-from bayesfast._typing import Array, Floats
+from bayesfast._typing import Array, Data, Floats
+from bayesfast.scorecard._fitting import Options, fit_scorecard
 from bayesfast.scorecard._listing import list_weights
 
 _State = FittedState[None, ScorecardParameters]
@@ -75,6 +78,14 @@ class ScorecardClassifier(PosteriorClassifier[None, ScorecardParameters]):
         The prior of each class.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the tables' standard deviations over the training rows. A pair's is split evenly.
+
+    Examples
+    --------
+    >>> rows = [{"amount": 10.0 * i, "card": card} for i in range(100) for card in ("chip", "web")]
+    >>> y = ["fraud" if row["amount"] > 600 and row["card"] == "web" else "ok" for row in rows]
+    >>> model = ScorecardClassifier().fit(rows, y)
+    >>> model.predict([{"amount": 900, "card": "web"}, {"amount": 900, "card": "chip"}]).tolist()
+    ['fraud', 'ok']
     """
 
     pairs = Hyperparameter(_PAIRS)
@@ -107,6 +118,32 @@ class ScorecardClassifier(PosteriorClassifier[None, ScorecardParameters]):
         self.ignore = ignore
         self.monotone = monotone
         self.random_state = random_state
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Learn from these rows alone. If they are refused, the model stays as it was.
+
+        Parameters
+        ----------
+        X : frame, array or list of dicts
+            Training rows.
+        y : array-like of shape (n_samples,)
+            Their classes: whole numbers, booleans or strings.
+        sample_weight : array-like of shape (n_samples,), optional
+            Non-negative weights. A weight of 0 leaves a row out.
+
+        Returns
+        -------
+        self
+        """
+        name = type(self).__name__
+        with writing(self):
+            self._check_hyperparameters()
+            classes, batch = read_batch(name, FrameReader(name), X, y, sample_weight, is_all=True)
+            frame = batch.X.frame
+            frame.require_rows()
+            parameters = fit_scorecard(frame, batch, Options(*(getattr(self, field) for field in Options._fields)))
+            schema = Schema(self._compat.as_classes(classes)).with_columns(parameters.columns)
+            return self._publish(FittedState(schema, parameters))
 
     def tables(self) -> dict[str, Array]:
         """The whole model, with a line for each weight, ready for a DataFrame.
