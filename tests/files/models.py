@@ -1,5 +1,7 @@
 """A small model of every kind, with rows to score."""
 
+import datetime
+
 import numpy as np
 from sklearn.base import clone
 from sklearn.covariance import OAS
@@ -21,7 +23,7 @@ NAMES = np.array(["ant", "bee", "cow"])[Y]
 
 LOSS = {"go": {"ant": 0, "bee": 2, "cow": 5}, 0: {"ant": 1, "bee": 1, "cow": 1}}
 # name -> (an unfitted model, X, y)
-CASES = {name: (getattr(bf, name)(), NUMBERS, NAMES) for name in ALL} | {
+VERSION_1_CASES = {name: (getattr(bf, name)(), NUMBERS, NAMES) for name in ALL} | {
     "shrunk": (LDA("eigen", "auto", priors=np.array([0.2, 0.3, 0.5])), NUMBERS, Y),
     "estimated": (QDA(solver="eigen", covariance_estimator=OAS(), store_covariance=True), NUMBERS, Y),
     "medians": (bf.NearestCentroid("manhattan"), NUMBERS, Y == 1),
@@ -36,6 +38,12 @@ CASES = {name: (getattr(bf, name)(), NUMBERS, NAMES) for name in ALL} | {
         NUMBERS,
         Y,
     ),
+}
+
+DAYS = [datetime.date(2024, 1, 1 + label) for label in Y]
+DATED_RECORDS = [record | {"h": day} for record, day in zip(RECORDS, DAYS, strict=True)]
+CASES = VERSION_1_CASES | {
+    "scorecard": (bf.ScorecardClassifier(pairs=[("a", "e")], ignore=["d"]), DATED_RECORDS, NAMES),
 }
 
 

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 import bayesfast as bf
-from tests.files.models import CASES, NAMES, NUMBERS, READS, RECORDS, TEXTS, Y
+from tests.files.models import NAMES, NUMBERS, READS, RECORDS, TEXTS, VERSION_1_CASES, Y
 from tests.support import LDA, QDA
 
 FOLDER = Path(__file__).with_name("version_1")
@@ -56,7 +56,7 @@ def starting(model, n_rows):
 
 # name -> (a function that makes the model, X, y). Only the release itself ever calls these functions.
 FILES = {
-    **{name: (None, X, y) for name, (_, X, y) in CASES.items()},
+    **{name: (None, X, y) for name, (_, X, y) in VERSION_1_CASES.items()},
     **on(
         NUMBERS,
         Y,

@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import bayesfast as bf
-from tests.files.models import answers, fitted_models
+from tests.files.models import VERSION_1_CASES, answers, fitted_models
 from tests.files.released import FOLDER as VERSION_1
 from tests.support import close
 
@@ -33,6 +33,11 @@ def folder(request, tmp_path_factory):
     for name, (model, _, _) in MODELS.items():
         bf.save(model, folder / f"{name}.bf")
     return folder
+
+
+def skip_if_newer(folder, name):
+    if folder == VERSION_1 and name not in VERSION_1_CASES:
+        pytest.skip("version 1 had no such model")
 
 
 def loaded_or_none(path):
@@ -100,6 +105,7 @@ def test_a_pickled_array_is_never_opened(path):
 @settings(max_examples=200)
 @given(st.sampled_from(list(MODELS)), st.floats(0, 1, exclude_max=True), st.integers(0, 255))
 def test_a_changed_or_cut_file_is_refused_or_harmless(folder, path, name, place, flipped):
+    assume(folder != VERSION_1 or name in VERSION_1_CASES)
     source, X = folder / f"{name}.bf", MODELS[name][1]
     expected, content = answers(bf.load(source), X), bytearray(source.read_bytes())
     content[at := int(place * len(content))] ^= flipped
@@ -112,6 +118,7 @@ def test_a_changed_or_cut_file_is_refused_or_harmless(folder, path, name, place,
 @pytest.mark.parametrize("name", MODELS)
 def test_an_array_of_another_shape_is_refused_unless_nothing_reads_it(folder, name, path):
     """Version 1 has some tables that follow from the others, and `fit` is what checks a hyperparameter."""
+    skip_if_newer(folder, name)
     source, X = folder / f"{name}.bf", MODELS[name][1]
     expected, harmless = answers(bf.load(source), X), 0
     with np.load(source) as archive:
@@ -135,6 +142,7 @@ def leaves(value):
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.filterwarnings("ignore")
 def test_a_forged_file_gives_an_error_or_probabilities(folder, path, name):
+    skip_if_newer(folder, name)
     rng, (_, X, _) = np.random.default_rng(0), MODELS[name]
     forgeries = [None, -1, 0, 3, 2**40, "a", [], {}, {"array": 0}, {"array": 3}, "cut", "huge", "nothing"]
 

@@ -26,6 +26,7 @@ every_model = pytest.mark.parametrize("kind", [getattr(bf, name) for name in ALL
 @parametrize_with_checks(
     [getattr(bf, name)() for name in ALL if "Quadratic" not in name]
     + [
+        bf.ScorecardClassifier(),
         QDA(reg_param=0.1),
         LDA("eigen"),
         LDA("eigen", "auto"),

@@ -1,7 +1,7 @@
 """The scorecard's hyperparameters, attributes and methods."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -30,8 +30,12 @@ def _is_list(value: Any) -> bool:
     return ARRAY.accepts(value) and getattr(value, "ndim", 1) > 0
 
 
+def _is_column_list(value: Any) -> bool:
+    return (_is_list(value) or isinstance(value, set)) and all(isinstance(name, Hashable) for name in value)
+
+
 def _is_pair_list(value: Any) -> bool:
-    return _is_list(value) and all(_is_list(pair) and len(pair) == 2 for pair in value)
+    return _is_list(value) and all(_is_column_list(pair) and len(pair) == 2 for pair in value)
 
 
 def _is_direction_mapping(value: Any) -> bool:
@@ -40,7 +44,7 @@ def _is_direction_mapping(value: Any) -> bool:
     )
 
 
-_COLUMNS = Constraint("a list of columns", lambda value: _is_list(value) or isinstance(value, set)) | NONE
+_COLUMNS = Constraint("a list of columns", _is_column_list) | NONE
 _PAIRS = one_of("auto") | Constraint("an int from 0 up", _is_count) | Constraint("a list of pairs", _is_pair_list)
 _MAX_BINS = Constraint("an int from 2 to 255", lambda value: _is_count(value) and 2 <= value <= 255)
 _DIRECTIONS = Constraint("a mapping from column to 1 or -1", _is_direction_mapping) | NONE
