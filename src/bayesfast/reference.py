@@ -267,6 +267,51 @@ def scorecard(codes: Array, terms: Sequence[ScorecardTerm], bias: Floats) -> Flo
     return scores
 
 
+def scaled_cells(X: Array, scaling: Any) -> Floats:
+    """The numbers that a scorecard's discriminant works on.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_samples, n_features)
+        The discriminant's columns, with NaN where a cell is missing.
+    scaling : object
+        Its `units`, `centres`, `slopes`, `is_skewed` and `fills` have a value for each column. Its `limits` and
+        `sentinels` have a low and a high one.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_features)
+        Finite numbers without a unit.
+    """
+    with np.errstate(over="ignore"):
+        Z = np.clip((X * scaling.units - scaling.centres) * scaling.slopes, *scaling.limits.T)
+    is_missing = np.isnan(X) | (X[:, :, None] == scaling.sentinels).any(axis=2)
+    return np.where(is_missing, scaling.fills, np.where(scaling.is_skewed, np.arcsinh(Z), Z))
+
+
+def student_t(Z: Floats, means: Floats, whitenings: Sequence[Floats], degrees_of_freedom: float) -> Floats:
+    """Student-t log-densities. A scorecard's discriminant is a bias plus a weighted sum of two such arrays.
+
+    Parameters
+    ----------
+    Z : ndarray of shape (n_samples, n_features)
+        The rows.
+    means : ndarray of shape (n_classes, n_features)
+        The centre of each class.
+    whitenings : sequence of ndarray of shape (n_features, n_features)
+        For each class, a W such that W @ W.T is the inverse of its scale matrix.
+    degrees_of_freedom : float
+        The fewer, the heavier the tails.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_classes)
+        The log-density of each row, less that of the class's centre.
+    """
+    distances = [(((Z - mean) @ matrix) ** 2).sum(axis=1) for mean, matrix in zip(means, whitenings, strict=True)]
+    return np.asarray(-(degrees_of_freedom + Z.shape[1]) / 2 * np.log1p(np.transpose(distances) / degrees_of_freedom))
+
+
 class Encoded(NamedTuple):
     """Sequences end to end, with -1 for an unknown symbol."""
 

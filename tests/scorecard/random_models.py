@@ -134,4 +134,17 @@ def reference_scores(model, rows):
         axes = _axes(parameters.features, term)
         table, weights = np.hsplit(weights, [math.prod(_shape(axes))])
         terms.append(reference.ScorecardTerm(term[term >= 0], axes, table.reshape(len(table), *_shape(axes))))
-    return reference.scorecard(codes, terms, parameters.priors.logs + parameters.intercept)
+    scores = reference.scorecard(codes, terms, parameters.priors.logs + parameters.intercept)
+    if parameters.discriminant is not None:
+        scores += discriminant_scores(parameters.discriminant, rows)
+    return scores
+
+
+def discriminant_scores(discriminant, rows):
+    X = np.array([[row[column] for column in discriminant.columns] for row in rows], float)
+    Z = reference.scaled_cells(X, discriminant.scaling)
+    pooled, own = (
+        reference.student_t(Z, discriminant.means, whitenings, discriminant.degrees_of_freedom)
+        for whitenings in ([discriminant.pooled_whitening] * len(discriminant.bias), discriminant.class_whitenings)
+    )
+    return discriminant.bias + discriminant.pooled_weight * pooled + discriminant.class_weight * own

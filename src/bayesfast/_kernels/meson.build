@@ -26,6 +26,7 @@ vector_modules = [
   'roc/ranking',
   'roc/sorting',
   'score/binary_dot',
+  'score/discriminant',
   'score/finishing',
   'score/linear_diagonal',
   'score/lookup',

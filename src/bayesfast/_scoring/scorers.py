@@ -26,6 +26,14 @@ class Scorer(Protocol):
     def score_plain(self, X: Data, plan: OutputPlan, keep_single_precision: bool) -> Array | None: ...
 
 
+def scores_of(scorer: Scorer, rows: Floats) -> Floats:
+    """The scores of a matrix of valid rows, on the caller's thread."""
+    plan = OutputPlan("scores", scorer.n_classes)
+    out = plan.new_output(len(rows), False)
+    scorer.score(batches.from_matrix(rows), plan, out, rows.size)
+    return out
+
+
 def linear(
     weights: Floats,
     bias: Floats,

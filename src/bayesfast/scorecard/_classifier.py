@@ -81,7 +81,8 @@ class ScorecardClassifier(PosteriorClassifier[None, ScorecardParameters]):
     class_prior_ : ndarray of shape (n_classes,)
         The prior of each class.
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share of the tables' standard deviations over the training rows. A pair's is split evenly.
+        Each column's share of the tables' standard deviations over the training rows. A pair's is split evenly,
+        and a discriminant's by the evidence that each of its columns gives for the right class.
 
     Examples
     --------
@@ -154,6 +155,7 @@ class ScorecardClassifier(PosteriorClassifier[None, ScorecardParameters]):
 
         A class's score for a row is its intercept plus its weight in the row's bin of each term. A row that is in no
         bin of a term gets nothing from it. With two classes only the second has lines, and its score is the log-odds.
+        A discriminant cannot be looked up. Its lines come last, and name its columns, with a weight of NaN.
 
         Returns
         -------

@@ -10,7 +10,9 @@ import numpy as np
 
 from bayesfast._kernels.fit import class_sums
 from bayesfast._kernels.input import batches, dense_tiles
+from bayesfast._parameters.contributions import ClassPair
 from bayesfast._parameters.scorecard.discriminant import Discriminant, Scaling
+from bayesfast._parameters.scorecard.table import spread_of
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._threads import map_all, map_in_waves, row_blocks
 from bayesfast._typing import Array, Codes, Floats, Positions
@@ -26,6 +28,7 @@ _FEWEST_ROWS = 2.5
 _LEAST_GAIN = 2.0  # in log-likelihood: one for each of the blend's weights, as in Akaike's criterion
 _SAMPLE_ROWS = 1 << 13
 _SAMPLE_SCORES = 1 << 20
+_EXPLAINED_ROWS = 1 << 10
 _BLOCK_CELLS = 1 << 16
 
 
@@ -75,16 +78,19 @@ def fit_discriminant(
     densities = _fit_densities(table, members, table.read(sample.rows).var(axis=0))
 
     drawn = [sample.rows[sample.codes == k] for k in range(batch.n_classes)]
-    sampled = [scores for _, scores in _left_out(table, densities, drawn)]
-    blend = fit_blend(np.concatenate(sampled, axis=1), sample.codes, sample.weights)
+    sampled = np.concatenate([scores for _, scores in _left_out(table, densities, drawn)], axis=1)
+    blend = fit_blend(sampled, sample.codes, sample.weights)
     if blend.gain < _LEAST_GAIN:
         return None
+    discriminant = _record([names[j] for j in scalings], table.scaling, densities, blend)
+    spreads = _spread(blend.scores(sampled), sample) * _column_shares(discriminant, table, sample, seed)
+
     if batch.weights is not None:  # rows without weight get scores too
         members = replace(batch, weights=None).rows_by_class()
     offsets = np.empty((len(batch.codes), batch.n_classes), np.float32)
     for rows, scores in _left_out(table, densities, members):
-        offsets[rows] = blend.weights[0] * scores[0] + blend.weights[1] * scores[1] + blend.bias
-    return _record([names[j] for j in scalings], table.scaling, densities, blend), offsets
+        offsets[rows] = blend.scores(scores)
+    return replace(discriminant, spreads=spreads), offsets
 
 
 def _as_effective_rows(weights: Floats) -> Floats:
@@ -172,4 +178,23 @@ def _record(names: list[Any], scaling: Scaling, densities: Densities, blend: Ble
         pooled_weight,
         class_weight,
         blend.bias - class_weight * densities.log_determinants / 2,
+        spreads=np.zeros(len(names)),
     )
+
+
+def _spread(scores: Floats, sample: _Sample) -> float:
+    """On the scale of a table's, which with two classes is that of the log-odds."""
+    return spread_of(np.diff(scores) if scores.shape[1] == 2 else scores, sample.weights)
+
+
+def _column_shares(discriminant: Discriminant, table: _ScaledRows, sample: _Sample, seed: int) -> Floats:
+    """Each column's share of the evidence for a row's own class against another, drawn at random.
+
+    The size of a column's contributions would be no guide: those of correlated columns can be large and cancel.
+    """
+    some = slice(None, None, math.ceil(len(sample.rows) / _EXPLAINED_ROWS))
+    classes, own = np.unique(sample.codes.astype(np.intp), return_inverse=True)
+    other = (own + np.random.default_rng(seed).integers(1, len(classes), len(own))) % len(classes)
+    pair = ClassPair(classes[own], classes[other]).of_rows(some)
+    evidence = np.maximum(discriminant.contributions(table.read(sample.rows[some]), pair).sum(axis=0), 0)
+    return evidence / (evidence.sum() or 1)

@@ -18,6 +18,10 @@ class Blend(NamedTuple):
     bias: Floats  # (classes,)
     gain: float  # in penalised log-likelihood, over the class shares alone
 
+    def scores(self, log_densities: Floats) -> Floats:
+        """Of shape (rows, classes), without the class shares."""
+        return self.weights[0] * log_densities[0] + self.weights[1] * log_densities[1] + self.bias
+
 
 def fit_blend(log_densities: Floats, codes: Codes, row_weights: Floats) -> Blend:
     """Newton's method for softmax(log(class shares) + bias + weights @ log_densities), with standard normal priors.

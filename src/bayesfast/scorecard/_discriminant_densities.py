@@ -9,9 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from bayesfast._kernels.input import batches
-from bayesfast._kernels.score.output_plan import OutputPlan
-from bayesfast._parameters.scorecard.discriminant import log_student
+from bayesfast._parameters.scorecard.discriminant import student_power
 from bayesfast._scoring import scorers
 from bayesfast._statistics.batch import per_weight
 from bayesfast._typing import Floats
@@ -32,13 +30,6 @@ def inverse_roots(matrices: Floats) -> Floats:
         roots[:, j, j] = 1
         roots[:, : j + 1, j] /= np.sqrt(matrices[:, j, j] - (overlaps**2).sum(axis=1))[:, None]
     return roots
-
-
-def _scores(scorer: scorers.Scorer, rows: Floats) -> Floats:
-    plan = OutputPlan("scores", scorer.n_classes)
-    out = plan.new_output(len(rows), False)
-    scorer.score(batches.from_matrix(rows), plan, out, rows.size)
-    return out
 
 
 @dataclass(frozen=True)
@@ -102,9 +93,9 @@ class LeaveOneOut:
         own = self._own
         n_classes, n_columns = densities.means.shape
         # Under each covariance: the residual's squared length, and its product with the gap to each class's mean.
-        lengths = -2 * _scores(self._residuals, rows)
+        lengths = -2 * scorers.scores_of(self._residuals, rows)
         lengths = np.stack(np.broadcast_arrays(lengths[:, -1:], lengths[:, :-1]))
-        along_gaps = _scores(self._along_gaps, rows).reshape(-1, 2, n_classes).swapaxes(0, 1)
+        along_gaps = scorers.scores_of(self._along_gaps, rows).reshape(-1, 2, n_classes).swapaxes(0, 1)
         products = lengths + along_gaps  # of the residual and the row's offset from each mean
         distances = np.maximum(products + along_gaps + self._squared_gaps, 0)
 
@@ -125,6 +116,6 @@ class LeaveOneOut:
         distances[1, :, own] *= smaller_divisor
         log_determinants[:, own] -= n_columns * np.log(smaller_divisor)
 
-        log_densities = log_student(distances, DEGREES_OF_FREEDOM, n_columns)
+        log_densities = student_power(DEGREES_OF_FREEDOM, n_columns) * np.log1p(distances / DEGREES_OF_FREEDOM)
         log_densities[1] -= log_determinants / 2
         return log_densities

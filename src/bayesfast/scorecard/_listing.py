@@ -22,10 +22,17 @@ def list_weights(parameters: ScorecardParameters, classes: Array) -> dict[str, A
         terms += [table.name] * table.rows.size
         bins += map(" × ".join, itertools.product(*table.labels))
     n_rows = max((table.rows.sum() for table in tables), default=np.nan)
+    rows = np.append(n_rows, parameters.cell_rows)
+    weights = np.append(bias, parameters.weights)
+    if parameters.discriminant is not None:  # it has no weights to look up, but the list would mislead without it
+        terms.append("discriminant")
+        bins.append("a function of " + ", ".join(map(str, parameters.discriminant.columns)))
+        rows = np.append(rows, n_rows)
+        weights = np.append(weights, np.full(len(classes), np.nan))
     return {
         "term": objects(terms).repeat(len(classes)),
         "bin": objects(bins).repeat(len(classes)),
-        "rows": np.append(n_rows, parameters.cell_rows).repeat(len(classes)),
+        "rows": rows.repeat(len(classes)),
         "class": np.tile(classes, len(terms)),
-        "weight": np.append(bias, parameters.weights),
+        "weight": weights,
     }

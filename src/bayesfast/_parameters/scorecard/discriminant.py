@@ -1,12 +1,16 @@
 """The scorecard's discriminant: heavy-tailed LDA and QDA scores of its numeric columns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 
+from bayesfast._kernels.score import discriminant as kernel
+from bayesfast._parameters.contributions import ClassPair
 from bayesfast._records import ByClass, Length, Record, Shape
-from bayesfast._typing import Array, Floats
+from bayesfast._scoring import scorers
+from bayesfast._typing import Array, Floats, Positions
 
 # A size of its own, since the discriminant may read only some of the model's columns.
 _COLUMNS = "discriminant_columns"
@@ -57,14 +61,14 @@ class Scaling(Record, record="discriminant_scaling"):
         return scaled
 
 
-def log_student(distances: Floats, degrees_of_freedom: float, n_columns: int) -> Floats:
-    """The part of a Student-t log-density that depends on the squared Mahalanobis distance."""
-    return -(degrees_of_freedom + n_columns) / 2 * np.log1p(distances / degrees_of_freedom)
+def student_power(degrees_of_freedom: float, n_columns: int) -> float:
+    """At a squared Mahalanobis distance q, a Student-t density goes as 1 + q / degrees_of_freedom to this power."""
+    return -(degrees_of_freedom + n_columns) / 2
 
 
 @dataclass(frozen=True)
 class Discriminant(Record, record="scorecard_discriminant"):
-    """With z the scaled cells of a row, and t for `log_student`, it adds to the score of class k::
+    """With z the scaled cells of a row, and t(q) = power × log(1 + q / degrees_of_freedom), it adds to class k::
 
         bias[k] + pooled_weight × t(|(z - means[k]) @ pooled_whitening|²)
                 + class_weight × t(|(z - means[k]) @ class_whitenings[k]|²)
@@ -81,6 +85,8 @@ class Discriminant(Record, record="scorecard_discriminant"):
     pooled_weight: float
     class_weight: float
     bias: ByClass
+    # The scores' standard deviation over the training rows, divided among the columns.
+    spreads: Annotated[Floats, Shape(_COLUMNS, non_negative=True)]
 
     def check(self) -> None:
         if not self.columns:
@@ -93,3 +99,53 @@ class Discriminant(Record, record="scorecard_discriminant"):
             raise ValueError("the discriminant has a negative weight, or no degrees of freedom")
         if np.tril(self.pooled_whitening, -1).any() or np.tril(self.class_whitenings, -1).any():
             raise ValueError("a whitening is not upper triangular")
+
+    def added_to(self, tables: Any, positions: list[int]) -> scorers.Scorer:
+        """The tables' kernel with this term added. The positions are those of `columns` in its input."""
+        centre = self.scaling.fills
+        whitenings = [*self.class_whitenings, self.pooled_whitening]
+        quadratic = scorers.quadratic(np.vstack([self.means, centre]), whitenings, np.zeros(len(whitenings)))
+        with np.errstate(over="ignore", invalid="ignore"):  # a damaged file's rows are refused as they are scored
+            gaps = np.einsum("ki,ij->kj", self.means - centre, self.pooled_whitening)
+            directions = np.einsum("kj,ij->ki", gaps, self.pooled_whitening)
+            linear = scorers.linear(directions, (gaps**2).sum(axis=1) / -2, centre=centre)
+            weights = [self._power * self.pooled_weight, self._power * self.class_weight]
+            return kernel.DiscriminantScorer(
+                tables, positions, self.scaling, quadratic, linear, weights, self.degrees_of_freedom, self.bias
+            )
+
+    @property
+    def _power(self) -> float:
+        return student_power(self.degrees_of_freedom, len(self.columns))
+
+    @cached_property
+    def _precisions(self) -> Floats:
+        """The inverse of each class's covariance, and then of the pooled one."""
+        whitenings = np.concatenate([self.class_whitenings, [self.pooled_whitening]], dtype=np.float64)
+        return np.einsum("kia,kja->kij", whitenings, whitenings)
+
+    def contributions(self, scaled: Floats, pair: ClassPair) -> Floats:
+        """What each scaled cell adds to its row's log-odds. With the gap in `bias`, they sum to the whole term's.
+
+        The columns share the gap between two squared distances as in QDA. A heavy tail shrinks that gap, and so all
+        its shares by one factor. A column that favours neither class thus gets nothing, however odd its value.
+        """
+        values = np.zeros_like(scaled)
+        for weight, is_pooled in ((self.pooled_weight, True), (self.class_weight, False)):
+            target, versus = (self._shares_of_distance(scaled, classes, is_pooled) for classes in pair)
+            gaps = target - versus
+            nearer = self.degrees_of_freedom + np.minimum(target.sum(axis=1), versus.sum(axis=1))
+            growth = np.abs(gaps.sum(axis=1)) / nearer
+            damping = np.divide(np.log1p(growth), growth, out=np.ones_like(growth), where=growth > 0)
+            values += gaps * (weight * self._power * damping / nearer)[:, None]
+        return values
+
+    def _shares_of_distance(self, scaled: Floats, classes: Positions, is_pooled: bool) -> Floats:
+        """With z = row - mean, column j has z_j (Σ⁻¹ z)_j of the squared distance to each row's given class."""
+        shares = scaled - self.means[classes]
+        matrices = np.full(len(classes), -1) if is_pooled else classes
+        for k in np.unique(matrices):
+            rows = matrices == k
+            times_precision = scorers.linear(self._precisions[k], np.zeros(len(self.columns)))
+            shares[rows] *= scorers.scores_of(times_precision, shares[rows])
+        return shares

@@ -11,11 +11,13 @@ import numpy as np
 from bayesfast._kernels.score import scorecard
 from bayesfast._parameters.base import PosteriorParameters
 from bayesfast._parameters.contributions import ClassPair, Contributions
-from bayesfast._parameters.scorecard.features import Feature, n_bins
+from bayesfast._parameters.scorecard.discriminant import Discriminant
+from bayesfast._parameters.scorecard.features import NUMBERS, Feature, n_bins
 from bayesfast._parameters.scorecard.table import Table
 from bayesfast._records import ByClass, Length, OwnSizes, Shape, as_key
 from bayesfast._scoring.frames import FrameReader, FrameRows, FrameScorer, KernelColumn
 from bayesfast._scoring.predictor import Scoring
+from bayesfast._scoring.scorers import Scorer
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Codes, Floats
 
@@ -28,7 +30,7 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
 
     The tables' cells lie one after another in `weights` and `cell_rows`, in the order of `terms`. A table of one
     feature has a cell for each of its `single_bins`. A table of two has the cell a × (bins of the second) + b for their
-    `pair_bins` a and b.
+    `pair_bins` a and b. A discriminant, if there is one, adds its scores to those.
     """
 
     columns: Annotated[list[Any], Length("features", distinct=True)]  # every name, in the order of training
@@ -39,6 +41,7 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
     weights: Annotated[Floats, Shape("cells", "outputs")]
     cell_rows: Annotated[Floats, Shape("cells", non_negative=True)]  # the total weight of the training rows
     intercept: ByClass
+    discriminant: Discriminant | None = None
 
     def check(self) -> None:
         """The kernel checks that the terms, the bins and the weights suit each other."""
@@ -50,6 +53,14 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
             raise ValueError("a weight is infinite")
         if not ((self.terms >= -1) & (self.terms < len(self.features))).all():
             raise ValueError("a term is of no feature")
+        usable = set(map(as_key, self.columns)) - set(map(as_key, self.ignored))
+        if not {column.name for column in self._discriminant_columns} <= usable:
+            raise ValueError("a column of the discriminant is unknown or ignored")
+
+    @property
+    def _discriminant_columns(self) -> list[KernelColumn]:
+        names = [] if self.discriminant is None else self.discriminant.columns
+        return [KernelColumn(as_key(name), NUMBERS) for name in names]
 
     @property
     def bias(self) -> Floats:
@@ -59,7 +70,7 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
     @cached_property
     def reader(self) -> FrameReader:
         names = tuple(map(as_key, self.columns))
-        columns = tuple(dict.fromkeys(map(_kernel_column, self.features)))
+        columns = tuple(dict.fromkeys([*map(_kernel_column, self.features), *self._discriminant_columns]))
         return FrameReader("ScorecardClassifier", names, frozenset(map(as_key, self.ignored)), columns)
 
     def posterior_scoring(self) -> Scoring:
@@ -70,7 +81,9 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
         ]
         terms = np.asarray(self.terms, np.int32)
         weights = np.asarray(self.weights, np.float64)
-        kernel = scorecard.ScorecardScorer(len(positions), features, terms, weights, self.bias)
+        kernel: Scorer = scorecard.ScorecardScorer(len(positions), features, terms, weights, self.bias)
+        if self.discriminant is not None:
+            kernel = self.discriminant.added_to(kernel, [positions[column] for column in self._discriminant_columns])
         return Scoring(FrameScorer(self.reader, kernel))
 
     def tables(self) -> Iterator[Table]:
@@ -91,12 +104,15 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
 
     @property
     def importances(self) -> Floats:
-        """Each column's share of the tables' spreads. Without any, all but the ignored columns share alike."""
+        """Each column's share of the terms' spreads. Without any, all but the ignored columns share alike."""
         totals = dict.fromkeys(self.reader.names or (), 0.0)
         for table in self.tables():
             share = table.spread / len(table.features)
             for feature in table.features:
                 totals[as_key(feature.column)] += share
+        if self.discriminant is not None:
+            for name, spread in zip(self.discriminant.columns, self.discriminant.spreads, strict=True):
+                totals[as_key(name)] += spread
         spreads = np.array(list(totals.values()))
         if not spreads.any():
             is_used = np.array([name not in self.reader.ignored for name in totals])
@@ -114,7 +130,13 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
                 share = self._gaps(table, cells, sides) / len(table.features)
                 for feature in table.features:
                     values[positions[as_key(feature.column)], start:stop] += share
-        return Contributions(pair.gap(self.bias), values.T, names)
+            if self.discriminant is not None:
+                columns = self._discriminant_columns
+                numbers = np.array([rows.cells(column, start, stop) for column in columns], np.float64).T
+                shares = self.discriminant.contributions(self.discriminant.scaling.apply(numbers), sides)
+                values[[positions[column.name] for column in columns], start:stop] += shares.T
+        bias = self.bias if self.discriminant is None else self.bias + self.discriminant.bias
+        return Contributions(pair.gap(bias), values.T, names)
 
     def _table_cells(self, rows: FrameRows, start: int, stop: int) -> Iterator[Codes]:
         """For each term, the cell of each row in its table, or -1 where the row adds nothing."""

@@ -33,11 +33,14 @@ class Table:
     @property
     def spread(self) -> float:
         """The standard deviation of the weights over the training rows, less what all classes share."""
-        total = self.rows.sum()
-        if not total:
+        if not self.rows.any():
             return 0.0
-        shares = self.rows.ravel() / total
-        weights = self.weights.reshape(len(shares), -1)
-        if weights.shape[1] > 1:
-            weights = weights - weights.mean(axis=1, keepdims=True)
-        return float(np.sqrt((shares @ (weights - shares @ weights) ** 2).sum()))
+        return spread_of(self.weights.reshape(self.rows.size, -1), self.rows.ravel())
+
+
+def spread_of(scores: Floats, row_weights: Floats) -> float:
+    """The standard deviation of scores of shape (rows, outputs), less what several outputs share."""
+    shares = (row_weights / row_weights.sum())[:, None]
+    if scores.shape[1] > 1:
+        scores = scores - scores.mean(axis=1, keepdims=True)
+    return float(np.sqrt((shares * (scores - (shares * scores).sum(axis=0)) ** 2).sum()))

@@ -17,6 +17,7 @@ from bayesfast._statistics.batch import LabelledBatch
 from bayesfast.scorecard._discriminant import MAX_CLASSES, MAX_COLUMNS, fit_discriminant
 from bayesfast.scorecard._discriminant_blend import fit_blend
 from bayesfast.scorecard._discriminant_densities import PRIOR_ROWS, RIDGE
+from tests.scorecard.random_models import discriminant_scores
 
 
 def blobs(n_rows=300, n_columns=4, n_classes=3, seed=0):
@@ -42,7 +43,7 @@ def log_loss(offsets, y):
     return -scores[np.arange(len(y)), y].mean()
 
 
-def refitted_scores(discriminant, Z, y, weights, row, left_out):
+def refitted_scores(discriminant, Z, y, weights, row):
     """A row's scores, up to a constant, from sums over the other rows. The pooled covariance keeps its prior."""
     members = y == np.arange(y.max() + 1)[:, None]
     sizes = members * weights
@@ -56,8 +57,7 @@ def refitted_scores(discriminant, Z, y, weights, row, left_out):
     prior = prior_rows * sum(scatters()).diagonal() / free_rows + (free_rows + prior_rows) * RIDGE * Z[weights > 0].var(
         0
     )
-    if left_out:
-        sizes[:, row] = 0
+    sizes[:, row] = 0
     pooled = (sum(scatters()) + np.diag(prior)) / (free_rows + prior_rows)
     scores = []
     for own, scatter, whitening, bias in zip(
@@ -83,8 +83,30 @@ def test_leave_one_out_scores_match_refitting_without_the_row(isa, weighted):
     assert min(discriminant.pooled_weight, discriminant.class_weight) > 0.01
     Z = discriminant.scaling.apply(X)
     for row in range(0, len(y), 4):
-        expected = refitted_scores(discriminant, Z, y, weights, row, left_out=True)
+        expected = refitted_scores(discriminant, Z, y, weights, row)
         np.testing.assert_allclose(offsets[row] - offsets[row, 0], expected - expected[0], atol=1e-5)
+
+
+def test_the_record_scores_new_rows_as_the_fit_scores_rows_without_weight():
+    X, y = blobs()
+    X[:, 0] = np.exp(X[:, 0])
+    discriminant, offsets = fitted(X, y, (np.arange(300) < 200) * 1.0)
+    np.testing.assert_allclose(discriminant_scores(discriminant, X[200:]), offsets[200:], atol=1e-5)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_the_spread_goes_to_the_useful_columns(n_classes):
+    random = np.random.default_rng(0)
+    y = np.arange(2000) % n_classes
+    X = random.normal(size=(2000, 6))
+    X[:, 0] += y
+    X[:, 1] *= 1 + y
+    X[:, 3] = X[:, 2] + 0.03 * X[:, 3]
+    discriminant, offsets = fitted(X, y)
+    spreads = discriminant.spreads
+    assert spreads[:2].min() > 5 * spreads[2:].max()
+    gaps = np.diff(offsets) if n_classes == 2 else offsets - offsets.mean(axis=1, keepdims=True)
+    assert spreads.sum() == pytest.approx(np.sqrt(gaps.var(axis=0).sum()), rel=1e-4)
 
 
 @pytest.mark.parametrize("second_sign", [1, -1])
@@ -139,6 +161,7 @@ def test_any_number_of_threads_gives_the_same_bits():
         with bf.threads(n_threads), threadpool_limits(n_threads):
             results.append(fitted(X, y))
     np.testing.assert_array_equal(results[0][1], results[1][1])
+    np.testing.assert_array_equal(results[0][0].spreads, results[1][0].spreads)
     np.testing.assert_array_equal(results[0][0].class_whitenings, results[1][0].class_whitenings)
 
 

@@ -1,0 +1,17 @@
+from collections.abc import Sequence
+
+from bayesfast._kernels.score.scorer import Scorer
+from bayesfast._typing import Floats
+
+class DiscriminantScorer(Scorer):
+    def __init__(
+        self,
+        tables: Scorer,
+        columns: Sequence[int],
+        scaling: object,
+        quadratic: object,
+        linear: object,
+        weights: Sequence[float],
+        degrees_of_freedom: float,
+        bias: Floats,
+    ) -> None: ...
