@@ -12,6 +12,7 @@ from bayesfast.plot._densities import class_densities, decision_regions, mahalan
 from bayesfast.plot._evaluation import expected_cost, reliability, roc
 from bayesfast.plot._explanation import explanation
 from bayesfast.plot._markov import transitions
+from bayesfast.plot._scorecard import term
 
 __all__ = [
     "class_densities",
@@ -21,5 +22,6 @@ __all__ = [
     "mahalanobis_qq",
     "reliability",
     "roc",
+    "term",
     "transitions",
 ]
