@@ -10,7 +10,7 @@ SOURCES := pyproject.toml meson.build meson.options $(shell find src -type f -no
 UNSET := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 TIMED := $(UNSET) POLARS_MAX_THREADS=$(THREADS) $(VENV)/bin/python
 
-.PHONY: demo test lint docs bench compare targets serving sanitize portable packaging clean
+.PHONY: demo test lint docs bench compare targets quality serving sanitize portable packaging clean
 
 demo: $(VENV)/.installed
 	$(TIMED) examples/demo.py
@@ -40,6 +40,9 @@ compare: $(VENV)/.installed $(VENV)/.bench
 
 targets: $(VENV)/.installed $(VENV)/.bench
 	$(TIMED) -m benchmarks.targets '$(ONLY)'
+
+quality: $(VENV)/.installed $(VENV)/.bench
+	$(TIMED) -m benchmarks.quality '$(ONLY)'
 
 serving: $(VENV)/.installed $(VENV)/.bench
 	$(TIMED) -m benchmarks.serving

@@ -78,3 +78,16 @@ def census(rows: int, numeric: int, textual: int, classes: int) -> tuple[dict[st
     y, names = _classes(rng, rows, classes), np.array([f"category-{'x' * (k % 9)}{k}" for k in range(16)])
     columns = {f"number {j}": rng.integers(0, 60, rows) + y for j in range(numeric)}
     return columns | {f"text {j}": names[rng.integers(0, 14, rows) + y % 2] for j in range(textual)}, y
+
+
+def interacting(rows: int, numeric: int, textual: int, classes: int) -> tuple[dict[str, Array], Array]:
+    """Skewed amounts, normal numbers and strings. The log-odds depend on each column, and on each with the next."""
+    rng = np.random.default_rng(0)
+    causes = rng.standard_normal((rows, numeric + textual))
+    effects = np.hstack([np.tanh(causes), causes[:, 1:] * causes[:, :-1] / 2])
+    log_odds = effects @ rng.normal(0, 3 / np.sqrt(causes.shape[1]), (effects.shape[1], classes))
+    y = (log_odds + rng.gumbel(size=log_odds.shape)).argmax(axis=1)
+    names = np.array([f"level {k}" for k in rng.permutation(12)])
+    columns = {f"number {j}": np.exp(causes[:, j]) if j % 2 else causes[:, j] for j in range(numeric)}
+    levels = np.digitize(causes[:, numeric:], np.linspace(-2, 2, len(names) - 1))
+    return columns | {f"text {j}": names[levels[:, j]] for j in range(textual)}, y

@@ -19,6 +19,13 @@ def sklearn_model(name: str) -> Any:
     return next(getattr(module, name) for module in modules if hasattr(module, name))()
 
 
+def lightgbm_model(**options: Any) -> Any:
+    """A silent classifier on one thread."""
+    import lightgbm
+
+    return lightgbm.LGBMClassifier(n_jobs=1, verbose=-1, **options)
+
+
 def in_onnx_runtime(model: Any, X: Array, threads: int = 1) -> Callable[[Array], Array]:
     """A fitted scikit-learn model's `predict_proba`, converted for input like X."""
     import onnxruntime

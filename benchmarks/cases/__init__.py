@@ -1,6 +1,6 @@
 """Every benchmark case. `make targets` and asv time `CASES`, and `make compare` times `GRID`."""
 
-from . import decisions, grid, metrics, models, sequences, tables
+from . import decisions, grid, metrics, models, scorecard, sequences, tables
 
-CASES = [*models.CASES, *sequences.CASES, *metrics.CASES, *decisions.CASES, *tables.CASES]
+CASES = [*models.CASES, *sequences.CASES, *metrics.CASES, *decisions.CASES, *tables.CASES, *scorecard.CASES]
 GRID = grid.CASES

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 OURS = "bayesfast"
 SKLEARN = "scikit-learn"
 REFERENCE = "reference"
+LIGHTGBM = "LightGBM"
 ONNX = "ONNX Runtime"
 BARE = "bare predict_proba"  # our own model, without the wrapper or explanation that is being timed
 
