@@ -7,6 +7,7 @@ nav:
   - index.md
   - models.md
   - differences.md
+  - scorecard.md
   - tables.md
   - text.md
   - sequences.md
