@@ -100,6 +100,11 @@ class Feature(Record, ABC):
             phrases[bins[-1]].append(labels.MISSING)
         return [", ".join(parts) for parts in phrases]
 
+    @cached_property
+    def pair_labels(self) -> tuple[str, ...]:
+        """The names of the `pair_bins`, which all its pairs share."""
+        return tuple(self.bin_labels(self.pair_bins))
+
     def check(self) -> None:
         for bins in (self.single_bins, self.pair_bins):
             if len(bins) != self.n_codes or not ((bins >= 0) & (bins < np.iinfo(np.int32).max - 1)).all():

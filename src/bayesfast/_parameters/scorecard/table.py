@@ -28,7 +28,9 @@ class Table:
     @property
     def labels(self) -> list[list[str]]:
         """For each axis, the names of its bins."""
-        return [feature.bin_labels(bins) for feature, bins in zip(self.features, self.bins, strict=True)]
+        if len(self.features) == 2:
+            return [list(feature.pair_labels) for feature in self.features]
+        return [feature.bin_labels(feature.single_bins) for feature in self.features]
 
     @property
     def spread(self) -> float:
