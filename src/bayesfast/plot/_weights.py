@@ -141,7 +141,7 @@ def _draw_steps(ax: Axes, table: Table, feature: Intervals, class_names: list[st
         ticks = _space_by_rank(ax, limits, rows)
         ax.set_xlabel(f"{literal(feature.name)} (spaced by rank)")
     else:
-        round_numbers = MaxNLocator(_N_TICKS, steps=[1, 2, 5, 10]).tick_values(limits[0], limits[-1])
+        round_numbers = np.array(MaxNLocator(_N_TICKS, steps=[1, 2, 5, 10]).tick_values(limits[0], limits[-1]))
         round_numbers[np.abs(round_numbers) < 1e-9 * outer_width] = 0  # or rounding would show as 1e-17
         ticks = [tick for tick in round_numbers if limits[0] <= tick <= limits[-1] - outer_width / 2]
         ax.set_xlabel(literal(feature.name))
