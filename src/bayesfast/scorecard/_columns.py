@@ -24,7 +24,7 @@ _PAIR_LEVELS = 16
 # The prior correlation of two bins is exp(-distance / length), where the distance is a share of all the bins.
 _SINGLE_LENGTH = 0.7
 _PAIR_LENGTH = 0.3
-_SORTED_ROWS = 200_000  # the most that the edges are found from
+_SORTED_ROWS = 40_000  # the most that the edges are found from
 _MANY_VALUES = 32
 _ROWS_PER_LEVEL = 20  # many levels with fewer rows than this make an identifier
 
@@ -114,7 +114,8 @@ def _intervals(column: Column, request: Request, rows: TrainingRows) -> BinnedFe
         if len(values) == n_values:
             binned.unsmoothed = table_sweeps.Axis(codes, binned.single.size)
         else:
-            binned.may_be_codes = len(values) < 0.95 * len(sample) and bool((values == np.rint(values)).all())
+            repeats = 1 - len(values) / counts.sum()  # in a sample, they are rarer by the sample's share
+            binned.may_be_codes = repeats > 0.1 * len(sample) / len(numbers) and (values == np.rint(values)).all()
     return binned
 
 

@@ -16,7 +16,6 @@ _PATIENCE = 2  # sweeps in a row that may fail to gain one standard error
 _FINISHING_SWEEPS = 2
 _SHARED_LOOSENESS = 0.15  # a table that has not grown keeps this much, beside the average table's 1
 _DAMPING = 10.0  # added to a cell's sum of |r| in its evidence, so that a few rows make little
-_VECTOR = 8  # classes that the kernel handles at once
 _SHARED_NUMBERS = 1 << 21  # of work, from which threads pay
 _BLOCK_NUMBERS = 1 << 28  # of work in one call to a kernel, which Ctrl-C must wait for
 
@@ -50,9 +49,10 @@ class Refinement:
         """Start from the classes' shares, and from `offsets` (rows of X, classes) that are added to their logs."""
         self.rows = rows
         self.stages: list[Stage] = []
-        self._state = _initial_state(rows, class_shares, offsets)
+        self._kernel_rows = table_sweeps.Rows(rows.labels, rows.weights, len(class_shares))
+        self._state = self._kernel_rows.state
         self.width: int = self._state.shape[1]
-        self._kernel_rows = table_sweeps.Rows(rows.labels, rows.weights, self._state)
+        _initialise(self._state, rows, class_shares, offsets)
         self.losses = self._held_out_losses()
 
     def new_stage(self, tables: "table_sweeps.Tables", penalty: float) -> Stage:
@@ -143,18 +143,15 @@ def standard_errors(gains: Floats) -> float:
     return total / max(spread, 1e-12) ** 0.5
 
 
-def _initial_state(rows: TrainingRows, class_shares: Floats, offsets: Floats | None) -> Array:
-    """The rows' state, as `_kernels/fit/residual_sums.pxd` defines it."""
-    n_classes = len(class_shares)
+def _initialise(state: Floats, rows: TrainingRows, class_shares: Floats, offsets: Floats | None) -> None:
+    """Write the rows' state, as `_kernels/fit/residual_sums.pxd` defines it."""
     scores = np.log(np.maximum(class_shares, 1e-30)).astype(np.float32)[None]
     if offsets is not None:
         scores = offsets[rows.positions] + scores
-    if n_classes == 2:
+    if len(class_shares) == 2:
         log_odds = np.clip(scores[:, 1] - scores[:, 0], -45, 45)
-        return np.exp(np.where(rows.labels, -log_odds, log_odds))[:, None]
+        state[:, 0] = np.exp(np.where(rows.labels, -log_odds, log_odds))
+        return
     scores -= scores.max(axis=1, keepdims=True)
-    probabilities = np.exp(np.maximum(scores, -34, out=scores), out=scores)
-    probabilities /= probabilities.sum(axis=1, keepdims=True)
-    state = np.zeros((len(rows), -(-n_classes // _VECTOR) * _VECTOR), np.float32)
-    state[:, :n_classes] = probabilities
-    return state
+    odds = np.exp(np.maximum(scores, -34, out=scores), out=scores)
+    np.divide(odds, odds.sum(axis=1, keepdims=True), out=state[:, : len(class_shares)])

@@ -27,7 +27,9 @@ class Tables:
 
 @final
 class Rows:
-    def __new__(cls, labels: Array, weights: Floats | None, state: Floats) -> Self: ...
+    def __new__(cls, labels: Array, weights: Floats | None, n_classes: int) -> Self: ...
+    @property
+    def state(self) -> Floats: ...
 
 @final
 class Sweep:

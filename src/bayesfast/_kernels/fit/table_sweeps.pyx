@@ -137,21 +137,25 @@ cdef class Tables:
 
 @cython.final
 cdef class Rows:
-    """The training rows' classes and weights, and their state, which sweeps change. See residual_sums.pxd."""
+    """The training rows' classes and weights, and their `state`, which starts at 0. See residual_sums.pxd."""
 
     cdef Labelled rows
     cdef object arrays
+    cdef readonly object state  # float32 (rows, width)
 
-    def __cinit__(self, const uint16_t[::1] labels not None, const float[::1] weights, float[:, ::1] state not None):
+    def __cinit__(self, const uint16_t[::1] labels not None, const float[::1] weights, Py_ssize_t n_classes):
         cdef Py_ssize_t n_rows = labels.shape[0]
-        cdef Py_ssize_t width = state.shape[1]
-        if not (n_rows == state.shape[0] > 0 and (width == 1 or width % 8 == 0 < width) and np.max(labels) < max(width, 2)
-                and (weights is None or weights.shape[0] == n_rows)):
-            raise ValueError("expected a label, a weight and a state for each row")
+        if not (n_rows and np.asarray(labels).max() < n_classes <= 1 << 16 and (weights is None or weights.shape[0] == n_rows)):
+            raise ValueError("expected a class and a weight for each row")
+        cdef Py_ssize_t width = 1 if n_classes == 2 else round_up(n_classes, 8)
         cdef float[::1] one_hot = np.zeros(2 * width, np.float32)
         one_hot[width] = 1
-        self.arrays = (labels, weights, state, one_hot)
-        self.rows = Labelled(&labels[0], NULL, &state[0, 0], &one_hot[0], n_rows, width)
+        padded = np.zeros(n_rows * width + 16, np.float32)
+        cdef float[::1] memory = padded
+        cdef float* state = <float*>line_aligned(&memory[0])
+        self.state = padded[state - &memory[0] :][: n_rows * width].reshape(n_rows, width)
+        self.arrays = (labels, weights, one_hot, padded)
+        self.rows = Labelled(&labels[0], NULL, state, &one_hot[0], n_rows, width)
         if weights is not None:
             self.rows.weights = &weights[0]
 
@@ -242,7 +246,7 @@ cdef class Sweep:
         self.queue.n_shards = (n_rows + self.shard_rows - 1) // self.shard_rows
         self.queue.n_passes = last - first + 1
         cdef float[::1] memory = np.empty((self.queue.n_shards + 1) * self.sums_size + 8 * vectors + 48, np.float32)
-        self.sums = <float*>line_aligned(<char*>&memory[0])
+        self.sums = <float*>line_aligned(&memory[0])
         self.factors = self.sums + self.queue.n_shards * self.sums_size
         self.workspace = <float8*>(self.factors + self.sums_size + 16)
         self.rows = &rows.rows
@@ -313,7 +317,7 @@ def write_evidence(
     if not (n_rows <= rows.rows.n_rows and out.shape[0] == tables.count and out.shape[1] == 3):
         raise ValueError("expected three outputs for each table")
     cdef float[::1] memory = np.empty(tables.sums_size(width) + 16, np.float32)
-    cdef float* sums = <float*>line_aligned(<char*>&memory[0])
+    cdef float* sums = <float*>line_aligned(&memory[0])
     cdef Pass job = Pass(NULL, NULL, NULL, 0, n_rows, n_rows)
     with nogil:
         for t in range(first, last):
