@@ -13,6 +13,7 @@ from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._threads import map_all
 from bayesfast.scorecard._assembly import assemble
 from bayesfast.scorecard._columns import MAX_BINS, BinnedFeature, Request, exact_numbers, features_of
+from bayesfast.scorecard._merging import merge_bins
 from bayesfast.scorecard._refinement import Refinement
 from bayesfast.scorecard._rows import TrainingRows
 from bayesfast.scorecard._stages import MAX_WEIGHTS, Selection
@@ -43,16 +44,14 @@ def fit_scorecard(frame: Frame, batch: LabelledBatch[Any], options: Options) -> 
         )
     class_weights = np.bincount(batch.codes, batch.weights, batch.n_classes)
     priors = Priors.of(class_weights / class_weights.sum(), class_weights > 0, are_chosen=False)
-    rows = TrainingRows.split(batch, np.random.default_rng(_seed(options.random_state)))
-    if rows.are_few_counts:
-        unmerged = {name: request._replace(max_bins=MAX_BINS) for name, request in requests.items()}
-        rows = rows.collapsed([feature.single.codes for feature in _features(frame, unmerged, rows, batch)])
-    features = _features(frame, requests, rows, batch)
+    rows, features = _read(frame, requests, batch, _seed(options.random_state))
     _require_few_enough_weights(features, batch.n_classes)
 
     selection = _select(frame, features, options, Refinement(rows, priors.probabilities))
     selection.refinement.finish()
     card = assemble(selection, frame.names, batch.n_classes)
+    if options.max_bins < MAX_BINS:
+        card = merge_bins(card, options.max_bins)
     return ScorecardParameters(priors, frame.names, [name for name in frame.names if name not in requests], *card)
 
 
@@ -94,6 +93,21 @@ def _requests(names: list[Any], options: Options, n_classes: int) -> dict[Any, R
 
 def _listed_pairs(options: Options) -> list[tuple[Any, ...]] | None:
     return None if isinstance(options.pairs, str | int | np.integer) else [tuple(pair) for pair in options.pairs]
+
+
+def _read(
+    frame: Frame, requests: dict[Any, Request], batch: LabelledBatch[Any], seed: int
+) -> tuple[TrainingRows, list[BinnedFeature]]:
+    rows = TrainingRows.of(batch, seed)
+    if rows.are_few_counts:
+        unmerged = {name: request._replace(max_bins=MAX_BINS) for name, request in requests.items()}
+        rows = rows.collapsed([feature.single.codes for feature in _features(frame, unmerged, rows, batch)])
+        return rows, _features(frame, requests, rows, batch)
+    features = _features(frame, requests, rows, batch)
+    if rows.are_frequencies([feature.single.codes for feature in features]):
+        rows = rows.repeated(seed)
+        features = _features(frame, requests, rows, batch)
+    return rows, features
 
 
 def _features(

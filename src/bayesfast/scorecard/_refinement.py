@@ -41,6 +41,10 @@ class Evidence(NamedTuple):
     def z(self) -> Floats:
         return (self.explained - self.noise_mean) / np.sqrt(self.noise_variance + 1e-12)
 
+    @property
+    def overall_z(self) -> float:
+        return float(Evidence(*np.sum(self, axis=1)).z)
+
 
 class Refinement:
     """A model in the making: its stages so far, and every training row's probabilities under them."""
@@ -61,6 +65,8 @@ class Refinement:
 
     def refine(self, tables: "table_sweeps.Tables", penalty: float, clear_gain: float) -> Stage | None:
         """Add a stage, if in all it gains this many standard errors on the held-out rows."""
+        if not self.rows.has_held_out:
+            return None
         stage = self.new_stage(tables, penalty)
         best = None
         first_state = best_state = self._state.copy()
@@ -136,10 +142,8 @@ class Refinement:
 
 def standard_errors(gains: Floats) -> float:
     """The total gain over its standard error."""
-    if not len(gains):
-        return 0.0
     total = float(gains.sum(dtype=np.float64))
-    spread = float(np.square(gains).sum(dtype=np.float64)) - total**2 / len(gains)
+    spread = float(np.square(gains).sum(dtype=np.float64)) - total**2 / max(len(gains), 1)
     return total / max(spread, 1e-12) ** 0.5
 
 

@@ -10,6 +10,8 @@ from bayesfast._typing import Array, Floats, Positions
 
 _HOLD_OUT_ONE_IN = 5
 _FEWEST_TO_HOLD_OUT = 64  # a fifth of fewer rows can tell nothing
+_MOST_COPIES = 200_000
+_HASH_MULTIPLIER = 0x9E3779B97F4A7C15
 _SCREENING_ROWS = 12_000
 _SCREENING_MINORITY = 3_000  # rows outside the largest class
 
@@ -26,12 +28,20 @@ class TrainingRows:
     def __len__(self) -> int:
         return len(self.positions)
 
+    @property
+    def has_held_out(self) -> bool:
+        return self.n_learning < len(self)
+
     @classmethod
-    def split(cls, batch: LabelledBatch[Any], random: np.random.Generator) -> Self:
-        """Hold out a fifth of each class. Each part keeps the order of X, so that reading a column stays cheap."""
+    def of(cls, batch: LabelledBatch[Any], seed: int) -> Self:
         used = batch.used_rows()
-        labels = batch.codes[used].astype(np.uint16)
-        shuffled = random.permutation(len(used))
+        weights = None if batch.weights is None else batch.weights[used]
+        return cls._split(used, batch.codes[used].astype(np.uint16), weights, seed)
+
+    @classmethod
+    def _split(cls, used: Positions, labels: Array, weights: Floats | None, seed: int) -> Self:
+        """Hold out a fifth of each class. Each part keeps the order of X, so that reading a column stays cheap."""
+        shuffled = np.random.default_rng(seed).permutation(len(used))
         minority = len(used) - np.bincount(labels).max()
         sample_size = max(_SCREENING_ROWS, _SCREENING_MINORITY * len(used) // max(minority, 1))
         parts = np.ones(len(used), np.uint8)
@@ -41,7 +51,7 @@ class TrainingRows:
             parts[by_class[_HOLD_OUT_ONE_IN - 1 :: _HOLD_OUT_ONE_IN]] = 2
         order = np.argsort(parts, kind="stable")
         n_screening, n_others, _ = np.bincount(parts, minlength=3).tolist()
-        given = None if batch.weights is None else batch.weights[used[order]]
+        given = None if weights is None else weights[order]
         return cls(used[order], labels[order], given, _in_row_units(given), n_screening, n_screening + n_others)
 
     def collapsed(self, codes: list[Array]) -> Self:
@@ -62,6 +72,27 @@ class TrainingRows:
         if weights is None:
             return len(self) < _FEWEST_TO_HOLD_OUT
         return bool(weights.min() >= 1 and weights.sum() < _FEWEST_TO_HOLD_OUT)
+
+    def are_frequencies(self, codes: list[Array]) -> bool:
+        """Whether X is a frequency table, with one row for each class that a combination of values has had.
+
+        Holding out such a row would take a whole class away from its combination.
+        """
+        weights = self.given_weights
+        if weights is None or weights.mean() < 2 or (weights != np.rint(weights)).any():
+            return False
+        keys = np.zeros(len(self), np.uint64)
+        for own in codes:
+            keys = keys * np.uint64(_HASH_MULTIPLIER) + own.astype(np.uint64)
+        _, combinations, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        has_repeats = len(np.unique(combinations << 16 | self.labels)) < len(self)
+        return not has_repeats and bool(weights[sizes[combinations] > 1].sum() > weights.sum() / 4)
+
+    def repeated(self, seed: int) -> Self:
+        """Each row as many times as its weight says. If those are too many, a copy stands for several."""
+        weights = np.asarray(self.given_weights)
+        copies = np.ceil(weights / max(weights.sum() / _MOST_COPIES, 1)).astype(np.intp)
+        return self._split(*(np.repeat(each, copies) for each in (self.positions, self.labels, weights / copies)), seed)
 
 
 def _in_row_units(weights: Floats | None) -> Floats | None:

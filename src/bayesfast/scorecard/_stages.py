@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -34,17 +35,14 @@ class Selection:
         if not features:
             return {}
         tables = _singles([feature.single for feature in features])
-        stage = refinement.refine(tables, len(features), _CLEAR)
+        evidence = refinement.evidence(_singles([feature.paired for feature in features]), len(refinement.rows))
+        has_signal = evidence.overall_z > _BEYOND_DOUBT
+        stage = refinement.refine(tables, len(features), 0 if has_signal else _CLEAR)
         if stage is None:
-            # The held-out rows may be too few to show a weak signal. Noise must still give the base rate.
-            evidence = refinement.evidence(_singles([feature.paired for feature in features]), len(refinement.rows))
-            overall = (evidence.explained - evidence.noise_mean).sum() / np.sqrt(evidence.noise_variance.sum() + 1e-12)
-            if overall < _BEYOND_DOUBT:
-                features = [
-                    feature
-                    for feature, z in zip(features, evidence.z, strict=True)
-                    if z > _BEYOND_DOUBT + np.log(len(features))
-                ]
+            # The held-out rows may be too few to show a weak signal, but noise must still give the base rate.
+            # Where there are none, the rows are so few that the prior keeps noise small.
+            if not has_signal and refinement.rows.has_held_out:
+                features = list(compress(features, evidence.z > _BEYOND_DOUBT + np.log(len(features))))
             if not features:
                 return {}
             stage = refinement.add(_singles([feature.single for feature in features]), len(features))
@@ -74,7 +72,7 @@ class Selection:
         features = [feature for feature in growth if feature in strongest]
         wanted = min(_PAIRS_PER_FEATURE * len(features), _MOST_PAIRS) if count is None else count
         terms = np.column_stack(np.triu_indices(len(features), 1)).astype(np.int32)
-        if not wanted or not len(terms):
+        if not wanted or not len(terms) or (count is None and not rows.has_held_out):
             return
 
         def best(terms: Array, n_rows: int, most: int) -> Array:
@@ -90,7 +88,7 @@ class Selection:
 
     def add_pairs(self, features: list[BinnedFeature], terms: Array, *, are_required: bool) -> None:
         tables = _pairs(features, terms)
-        if self.refinement.refine(tables, len(tables), 1) is None:
+        if self.refinement.refine(tables, len(tables), 0 if self.features else _CLEAR) is None:
             if not are_required:
                 return
             self.refinement.add(tables, 9 * len(tables))
