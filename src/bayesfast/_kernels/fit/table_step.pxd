@@ -141,9 +141,10 @@ cdef inline Py_ssize_t workspace_vectors(const Table* table) noexcept nogil:
 cdef inline float take_step(
     const Table* table, Py_ssize_t width, float penalty, const float* sums, float* weights, float* factors, float8* workspace
 ) noexcept nogil:
-    """Solve (H + penalty Q) w' = G + H w, where a cell of `sums` holds G and H. Return w' Q w'.
+    """Solve (H + penalty Q) w' = G + H w, where G is a cell's sum of r. Return w' Q w'.
 
-    H, the sum of |r|, is about twice the true curvature and never less than |G|, so a step cannot run away.
+    H is a share of its sum of |r|, which is about twice the true curvature and never less than |G|, so a step cannot
+    run away. Several classes need all of it, since they move at once. The one output of two classes does with less.
     `weights` becomes w', and `factors` becomes exp(w' - w) in the layout that `update_rows` takes.
     """
     cdef Py_ssize_t n_cells = table.n_cells
@@ -151,13 +152,14 @@ cdef inline float take_step(
     cdef float8* solution = workspace
     cdef float8* band = workspace + n_cells
     cdef float8 curvature, right_side
+    cdef float8 share = f_set(0.65 if width == 1 else 1)
     cdef float8 energy = f_set(0)
     cdef float change
     cdef Py_ssize_t i, k
     for k from 0 <= k < width by 8:
         write_precision(table, penalty, band)
         for i in range(n_cells):
-            curvature = load_classes(sums + (2 * i + 1) * width + k, width)
+            curvature = f_mul(share, load_classes(sums + (2 * i + 1) * width + k, width))
             band[i * (reach + 1)] = f_add(band[i * (reach + 1)], curvature)
             right_side = f_mul(curvature, load_classes(weights + i * width + k, width))
             solution[i] = f_add(load_classes(sums + 2 * i * width + k, width), right_side)
@@ -166,7 +168,7 @@ cdef inline float take_step(
         else:
             solve_banded(band, reach, solution, n_cells)
         for i in range(n_cells):
-            curvature = load_classes(sums + (2 * i + 1) * width + k, width)
+            curvature = f_mul(share, load_classes(sums + (2 * i + 1) * width + k, width))
             right_side = f_mul(curvature, f_sub(load_classes(weights + i * width + k, width), solution[i]))
             energy = f_add(energy, f_mul(solution[i], f_add(load_classes(sums + 2 * i * width + k, width), right_side)))
             if width == 1:
