@@ -11,10 +11,15 @@ from bayesfast._parameters.priors import Priors
 from bayesfast._parameters.scorecard.model import ScorecardParameters
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._threads import map_all
+from bayesfast._typing import Floats
 from bayesfast.scorecard._assembly import assemble
 from bayesfast.scorecard._columns import MAX_BINS, BinnedFeature, Request, exact_numbers, features_of
 from bayesfast.scorecard._merging import merge_bins
-from bayesfast.scorecard._refinement import Refinement
+from bayesfast.scorecard._refinement import Refinement, standard_errors
+from bayesfast.scorecard import _refinement as R
+from bayesfast.scorecard._discriminant import fit_discriminant
+from bayesfast._parameters.scorecard.discriminant import Discriminant
+from bayesfast._parameters.scorecard.features import Intervals
 from bayesfast.scorecard._rows import TrainingRows
 from bayesfast.scorecard._stages import MAX_WEIGHTS, Selection
 
@@ -44,15 +49,24 @@ def fit_scorecard(frame: Frame, batch: LabelledBatch[Any], options: Options) -> 
         )
     class_weights = np.bincount(batch.codes, batch.weights, batch.n_classes)
     priors = Priors.of(class_weights / class_weights.sum(), class_weights > 0, are_chosen=False)
-    rows, features = _read(frame, requests, batch, _seed(options.random_state))
+    seed = _seed(options.random_state)
+    rows, features = _read(frame, requests, batch, seed)
     _require_few_enough_weights(features, batch.n_classes)
 
     selection = _select(frame, features, options, Refinement(rows, priors.probabilities))
+    discriminant = None
+    if options.discriminant and (found := _discriminant(frame, features, batch, seed)):
+        rival = _select(frame, features, options, Refinement(rows, priors.probabilities, found[1]))
+        # It has won its leave-one-out test already, so it stays unless the tables do better without it.
+        if standard_errors(selection.refinement.losses - rival.refinement.losses) > R.MARGIN:
+            selection = rival
+            discriminant = found[0]
     selection.refinement.finish()
     card = assemble(selection, frame.names, batch.n_classes)
     if options.max_bins < MAX_BINS:
         card = merge_bins(card, options.max_bins)
-    return ScorecardParameters(priors, frame.names, [name for name in frame.names if name not in requests], *card)
+    ignored = [name for name in frame.names if name not in requests]
+    return ScorecardParameters(priors, frame.names, ignored, *card, discriminant)
 
 
 def _seed(random_state: Any) -> int:
@@ -129,6 +143,18 @@ def _require_few_enough_weights(features: list[BinnedFeature], n_classes: int) -
             f"The column {largest.feature.column!r} has the most cells, {largest.single.size:,}. "
             "Ignore some columns, lower max_bins, or use NaiveBayes."
         )
+
+
+def _discriminant(
+    frame: Frame, features: list[BinnedFeature], batch: LabelledBatch[Any], seed: int
+) -> tuple[Discriminant, Floats] | None:
+    """Of the numeric columns. A flag is far from normal, and a monotone column would not stay so."""
+    names = [
+        each.feature.column
+        for each in features
+        if isinstance(each.feature, Intervals) and each.feature.n_values > 2 and not each.direction
+    ]
+    return fit_discriminant(names, [frame.column(name).numbers() for name in names], batch, seed)
 
 
 def _select(frame: Frame, features: list[BinnedFeature], options: Options, refinement: Refinement) -> Selection:
