@@ -17,10 +17,10 @@ COLUMNS = ["amount", "age", "shop", "city", "flag", "when", "constant", "note"]
 CITIES = ["Bern", "Lyon", "Oslo", "Pisa", "Riga"]
 
 
-def feature(kind, column, has_missing, n_values, *fields):
+def feature(kind, column, has_missing, n_values, *fields, **named):
     """Its pairs have up to four bins of values, and one for missing cells."""
     bins = np.arange(n_values) * min(n_values, 4) // max(n_values, 1)
-    return kind(column, has_missing, np.array([*bins, *[min(n_values, 4)] * has_missing], np.int32), *fields)
+    return kind(column, has_missing, np.array([*bins, *[min(n_values, 4)] * has_missing], np.int32), *fields, **named)
 
 
 def intervals(column, edges, has_missing=True):
@@ -34,7 +34,7 @@ def mixed_features():
         intervals("age", [20, 30, 45.5], has_missing=False),
         intervals("shop", [3.5]),
         feature(ExactNumbers, "shop", True, 5, np.array([0.0, 1, 2, 5, 7])),
-        feature(Levels, "city", True, 5, CITIES, np.array([0, 1, 0, 2, 1, 3], np.int32)),
+        feature(Levels, "city", True, 5, CITIES, merged_bins=np.array([0, 1, 0, 2, 1, 3], np.int32)),
         feature(Levels, "flag", False, 2, [False, True]),
         feature(Weekday, "when", True, 7),
         feature(Hour, "when", False, 24),

@@ -117,7 +117,7 @@ def test_categories_cannot_be_mistaken_for_each_other_or_for_missing_cells():
         "missing",
     ]
     merged_bins = np.array([0, 0, *[1] * 1999], np.int32)
-    assert labels_of(feature(Levels, "x", True, 2000, list(range(2000)), merged_bins)) == [
+    assert labels_of(feature(Levels, "x", True, 2000, list(range(2000)), merged_bins=merged_bins)) == [
         "0, 1",
         "the other 1,998 known values, missing",
     ]

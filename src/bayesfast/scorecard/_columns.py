@@ -13,7 +13,7 @@ from bayesfast._input.dates import holds_dates, weekdays_and_hours
 from bayesfast._kernels.fit import table_sweeps
 from bayesfast._kernels.fit.binning import count_distinct, group_evenly, write_bins
 from bayesfast._kernels.input.labels import factorize, recode
-from bayesfast._parameters.scorecard.features import ExactNumbers, Feature, Hour, Intervals, Levels, Weekday
+from bayesfast._parameters.scorecard.features import ExactNumbers, Feature, Hour, Intervals, Levels, Weekday, just_above
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.columns import Categories
 from bayesfast._typing import Array, Codes, Floats
@@ -104,8 +104,9 @@ def _intervals(column: Column, request: Request, rows: TrainingRows) -> BinnedFe
     values, counts = count_distinct(np.sort(sample))
     edges = edges_between(values, group_evenly(counts, request.max_bins))
     codes = np.empty(len(numbers), np.uint8)
-    has_missing = write_bins(numbers, edges, codes)
+    write_bins(numbers, just_above(edges), codes)
     n_values = len(edges) + 1
+    has_missing = bool(codes.max() == n_values)
     if not len(values) or n_values + has_missing < 2:
         return None
     make = partial(Intervals, column.name, edges=edges)
@@ -131,7 +132,7 @@ def _levels(column: Column, rows: TrainingRows, batch: LabelledBatch[Any]) -> Bi
     codes, distinct = column.distinct
     if len(distinct) > MAX_BINS and np.count_nonzero(np.bincount(codes + 1) == 1) > 0.98 * len(codes):
         return None  # a key: new rows will hardly ever have a known value
-    values = Categories.of(batch, column).values
+    values = Categories.of(batch.as_one_class(), column).values
     position = {value: code for code, value in enumerate(values)}
     new_codes = np.array([*(position.get(value, -1) for value in distinct), -1], np.int32)
     return _coded(partial(Levels, column.name, values=values), new_codes[codes[rows.positions]], len(values), rows)

@@ -8,18 +8,17 @@ from sklearn.utils import check_random_state
 
 from bayesfast._input.frames import Frame, require_known
 from bayesfast._parameters.priors import Priors
+from bayesfast._parameters.scorecard.discriminant import Discriminant
+from bayesfast._parameters.scorecard.features import Intervals
 from bayesfast._parameters.scorecard.model import ScorecardParameters
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._threads import map_all
 from bayesfast._typing import Floats
 from bayesfast.scorecard._assembly import assemble
 from bayesfast.scorecard._columns import MAX_BINS, BinnedFeature, Request, exact_numbers, features_of
-from bayesfast.scorecard._merging import merge_bins
-from bayesfast.scorecard._refinement import Refinement, standard_errors
-from bayesfast.scorecard import _refinement as R
 from bayesfast.scorecard._discriminant import fit_discriminant
-from bayesfast._parameters.scorecard.discriminant import Discriminant
-from bayesfast._parameters.scorecard.features import Intervals
+from bayesfast.scorecard._merging import merge_bins
+from bayesfast.scorecard._refinement import Refinement
 from bayesfast.scorecard._rows import TrainingRows
 from bayesfast.scorecard._stages import MAX_WEIGHTS, Selection
 
@@ -53,12 +52,13 @@ def fit_scorecard(frame: Frame, batch: LabelledBatch[Any], options: Options) -> 
     rows, features = _read(frame, requests, batch, seed)
     _require_few_enough_weights(features, batch.n_classes)
 
-    selection = _select(frame, features, options, Refinement(rows, priors.probabilities))
+    selection = Selection(Refinement(rows, priors.probabilities))
+    _add_tables(selection, frame, features, options)
     discriminant = None
     if options.discriminant and (found := _discriminant(frame, features, batch, seed)):
-        rival = _select(frame, features, options, Refinement(rows, priors.probabilities, found[1]))
-        # It has won its leave-one-out test already, so it stays unless the tables do better without it.
-        if standard_errors(selection.refinement.losses - rival.refinement.losses) > R.MARGIN:
+        rival = Selection(Refinement(rows, priors.probabilities, found[1]), has_signal=True)
+        _add_tables(rival, frame, features, options)
+        if rival.refinement.losses.sum() <= selection.refinement.losses.sum():
             selection = rival
             discriminant = found[0]
     selection.refinement.finish()
@@ -157,22 +157,21 @@ def _discriminant(
     return fit_discriminant(names, [frame.column(name).numbers() for name in names], batch, seed)
 
 
-def _select(frame: Frame, features: list[BinnedFeature], options: Options, refinement: Refinement) -> Selection:
-    selection = Selection(refinement)
+def _add_tables(selection: Selection, frame: Frame, features: list[BinnedFeature], options: Options) -> None:
+    rows = selection.refinement.rows
     ordinary = [feature for feature in features if not feature.is_identifier]
     growth = dict.fromkeys(ordinary, 0.0) | selection.add_singles(ordinary)
     selection.add_unsmoothed(ordinary)
     for feature in features:
         if feature.is_identifier and (stage := selection.try_alone(feature, feature.single)):
             growth[feature] = float(stage.energies[0])
-        if feature.may_be_codes and (exact := exact_numbers(frame.column(feature.feature.column), refinement.rows)):
+        if feature.may_be_codes and (exact := exact_numbers(frame.column(feature.feature.column), rows)):
             selection.try_alone(exact, exact.single)
     listed = _listed_pairs(options)
     if listed is None:
         selection.add_screened_pairs(growth, None if options.pairs == "auto" else int(options.pairs))
     elif terms := _terms_of(listed, features):
         selection.add_pairs(features, np.array(terms, np.int32), are_required=True)
-    return selection
 
 
 def _terms_of(pairs: list[tuple[Any, ...]], features: list[BinnedFeature]) -> list[tuple[int, int]]:

@@ -28,7 +28,7 @@ def merge_bins(card: Card, max_bins: int) -> Card:
                 bins = np.append(bins, np.int32(n_bins(bins)))
             features[position] = replace(feature, merged_bins=bins)
             own_weights = _means(own_weights, own_rows, bins)
-            own_rows = np.bincount(bins, own_rows)
+            own_rows = np.bincount(bins, own_rows).astype(np.float64)
         weights.append(own_weights)
         cell_rows.append(own_rows)
     return card._replace(
@@ -52,4 +52,6 @@ def _clusters(weights: Floats, rows: Floats, most: int) -> Codes:
 def _means(weights: Floats, rows: Floats, bins: Codes) -> Floats:
     """The mean weights of each bin, over its rows. Its categories count alike if it has none."""
     shares = np.maximum(rows / rows.max(), 1e-100)
-    return np.column_stack([np.bincount(bins, shares * each) for each in weights.T]) / np.bincount(bins, shares)[:, None]
+    return (
+        np.column_stack([np.bincount(bins, shares * each) for each in weights.T]) / np.bincount(bins, shares)[:, None]
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesfast._kernels.fit import table_sweeps
 from bayesfast._threads import get_num_threads, map_all, row_blocks
-from bayesfast._typing import Array, Floats
+from bayesfast._typing import Floats
 from bayesfast.scorecard._rows import TrainingRows
 
 _MOST_SWEEPS = 6

@@ -92,7 +92,8 @@ class TrainingRows:
         """Each row as many times as its weight says. If those are too many, a copy stands for several."""
         weights = np.asarray(self.given_weights)
         copies = np.ceil(weights / max(weights.sum() / _MOST_COPIES, 1)).astype(np.intp)
-        return self._split(*(np.repeat(each, copies) for each in (self.positions, self.labels, weights / copies)), seed)
+        rows = np.repeat(np.arange(len(self)), copies)
+        return self._split(self.positions[rows], self.labels[rows], (weights / copies)[rows], seed)
 
 
 def _in_row_units(weights: Floats | None) -> Floats | None:

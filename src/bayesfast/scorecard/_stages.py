@@ -28,6 +28,8 @@ class Selection:
 
     refinement: Refinement
     features: list[list[BinnedFeature]] = field(default_factory=list)
+    # Whether X is known to say something about y. Until it is, a stage must gain clearly, so that noise gets no table.
+    has_signal: bool = False
 
     def add_singles(self, features: list[BinnedFeature]) -> dict[BinnedFeature, float]:
         """Return how much each feature's table grew."""
@@ -36,17 +38,17 @@ class Selection:
             return {}
         tables = _singles([feature.single for feature in features])
         evidence = refinement.evidence(_singles([feature.paired for feature in features]), len(refinement.rows))
-        has_signal = evidence.overall_z > _BEYOND_DOUBT
-        stage = refinement.refine(tables, len(features), 0 if has_signal else _CLEAR)
+        self.has_signal |= evidence.overall_z > _BEYOND_DOUBT
+        stage = refinement.refine(tables, len(features), 0 if self.has_signal else _CLEAR)
         if stage is None:
             # The held-out rows may be too few to show a weak signal, but noise must still give the base rate.
             # Where there are none, the rows are so few that the prior keeps noise small.
-            if not has_signal and refinement.rows.has_held_out:
+            if not self.has_signal and refinement.rows.has_held_out:
                 features = list(compress(features, evidence.z > _BEYOND_DOUBT + np.log(len(features))))
             if not features:
                 return {}
             stage = refinement.add(_singles([feature.single for feature in features]), len(features))
-        self.features.append(features)
+        self._note_stage(features)
         return dict(zip(features, stage.energies.tolist(), strict=True))
 
     def add_unsmoothed(self, features: list[BinnedFeature]) -> None:
@@ -62,7 +64,7 @@ class Selection:
         """Add a table of many unrelated bins, if that clearly helps."""
         stage = self.refinement.refine(_singles([axis]), _IDENTIFIER_PENALTY, _CLEAR)
         if stage is not None:
-            self.features.append([feature])
+            self._note_stage([feature])
         return stage
 
     def add_screened_pairs(self, growth: dict[BinnedFeature, float], count: int | None) -> None:
@@ -88,11 +90,15 @@ class Selection:
 
     def add_pairs(self, features: list[BinnedFeature], terms: Array, *, are_required: bool) -> None:
         tables = _pairs(features, terms)
-        if self.refinement.refine(tables, len(tables), 0 if self.features else _CLEAR) is None:
+        if self.refinement.refine(tables, len(tables), 0 if self.has_signal else _CLEAR) is None:
             if not are_required:
                 return
             self.refinement.add(tables, 9 * len(tables))
+        self._note_stage(features)
+
+    def _note_stage(self, features: list[BinnedFeature]) -> None:
         self.features.append(features)
+        self.has_signal = True
 
 
 def _singles(axes: Sequence["table_sweeps.Axis"]) -> "table_sweeps.Tables":

@@ -1,8 +1,15 @@
 """Bins of about equal weight, and each training row's bin."""
 
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy, memset
+
+from bayesfast._kernels.simd.search cimport Grid, new_search, search, search_bytes
 
 import numpy as np
+
+
+cdef enum:
+    BLOCK = 256
 
 
 def count_distinct(const double[::1] ordered not None):
@@ -69,28 +76,21 @@ def group_evenly(const double[::1] counts not None, Py_ssize_t most):
     return result
 
 
-def write_bins(const double[::1] numbers not None, const double[::1] edges not None, uint8_t[::1] out not None):
-    """out = np.searchsorted(edges, numbers), and len(edges) + 1 for NaN. Return whether there was a NaN."""
-    cdef Py_ssize_t below[16]
-    cdef Py_ssize_t first, i, count, span, half
-    cdef Py_ssize_t n_edges = edges.shape[0]
-    cdef double x[16]
-    cdef bint has_missing = False
-    if out.shape[0] != numbers.shape[0] or n_edges > 254:
-        raise ValueError("expected an output for each number, and at most 254 edges")
+def write_bins(const double[::1] numbers not None, const double[:] knots not None, uint8_t[::1] out not None):
+    """out = np.searchsorted(knots, numbers, "right"), and len(knots) + 1 for NaN."""
+    cdef double x[BLOCK]
+    cdef int64_t cells[BLOCK]
+    cdef Py_ssize_t slots[BLOCK]
+    cdef Py_ssize_t first, i, count
+    if out.shape[0] != numbers.shape[0] or knots.shape[0] > 254:
+        raise ValueError("expected an output for each number, and at most 254 knots")
+    cdef double[::1] memory = np.empty(search_bytes(knots.shape[0]) // sizeof(double) + 1)
+    cdef Grid grid = new_search(knots, &memory[0])
     with nogil:
-        for first from 0 <= first < numbers.shape[0] by 16:
-            count = min(16, numbers.shape[0] - first)
-            for i in range(16):
-                below[i] = 0
-                x[i] = numbers[first + min(i, count - 1)]
-            span = n_edges + 1
-            while span > 1:
-                half = span >> 1
-                for i in range(16):
-                    below[i] += half * (edges[below[i] + half - 1] < x[i])
-                span -= half
+        memset(x, 0, sizeof(x))
+        for first from 0 <= first < numbers.shape[0] by BLOCK:
+            count = min(<Py_ssize_t>BLOCK, numbers.shape[0] - first)
+            memcpy(x, &numbers[first], count * sizeof(double))
+            search(&grid, x, count, cells, slots)
             for i in range(count):
-                out[first + i] = <uint8_t>(below[i] if x[i] == x[i] else n_edges + 1)
-                has_missing |= x[i] != x[i]
-    return has_missing
+                out[first + i] = <uint8_t>slots[i]

@@ -7,11 +7,9 @@ from libc.string cimport memcpy, memset
 from bayesfast._kernels.input.batches cimport COLUMNS, MATRIX, OK, Rows, Status, Strided
 from bayesfast._kernels.input.dense_tiles cimport column_from, widen
 from bayesfast._kernels.score.scorer cimport Scorer, gather_rows, table_stride
-from bayesfast._kernels.simd.search cimport find_knots
+from bayesfast._kernels.simd.search cimport Grid, new_search, search, search_bytes
 from bayesfast._kernels.simd.tiles cimport TILE, round_up
-from bayesfast._kernels.simd.vector cimport (
-    LANES, v_abs, v_add, v_if_equal, v_if_greater, v_load, v_load_half, v_max, v_set, v_shift_right, v_store, v_sub, vec,
-)
+from bayesfast._kernels.simd.vector cimport LANES, v_abs, v_add, v_if_equal, v_load, v_load_half, v_set, v_store, vec
 
 import numpy as np
 
@@ -21,25 +19,11 @@ cdef enum:
     BLOCK_SUMS = 1 << 15  # a block has fewer rows if it would have more sums than this
     GROUP = 6  # tables of pairs that are added in one pass over the sums
     MAX_PAIR_BINS = 255
-    CELLS_PER_KNOT = 4
-    FEW_CANDIDATES = 5  # among this many slots, trying every knot is quicker than a binary search
-
-cdef struct Grid:
-    # Cuts a search short. A number's cell is the leading bits of clip(x, low, high) - low + offset, which never fall
-    # as x rises. The cells are even if the offset is large, and widen like a logarithm's if it is small.
-    double low, high, offset
-    double missing  # its leading bits give the cell after the last
-    int shift
-    int64_t first_cell
-    Py_ssize_t n_cells
-    Py_ssize_t n_candidates  # the most slots that one cell touches
-    const int32_t* first_slots  # by cell
 
 cdef struct Feature:
     Py_ssize_t column
     Py_ssize_t n_slots
-    const double* knots  # where each slot begins, and then NaN. NULL if the column holds the slots themselves
-    Grid grid
+    Grid grid  # its knots are NULL if the column holds the slots themselves
     # Bins are counted from 1 here. Bin 0 has weights of 0, for the slots that add nothing.
     Py_ssize_t n_single_bins, n_pair_bins
     const int32_t* single_bins  # by slot
@@ -128,29 +112,9 @@ cdef class ScorecardScorer(Scorer):
         return packed
 
     cdef int pack_knots(self, const double[:] knots, Feature* feature) except -1:
-        cdef Py_ssize_t i
-        cdef Py_ssize_t n_knots = knots.shape[0]
-        cdef double* packed = self.new_table(2 * n_knots + 2 + FEW_CANDIDATES)
-        if feature.n_slots != n_knots + 2:
+        if feature.n_slots != knots.shape[0] + 2:
             raise ValueError("a feature's bins do not suit its knots")
-        packed[0] = -INFINITY
-        for i in range(n_knots):
-            packed[i + 1] = knots[i]
-            if not packed[i + 1] >= packed[i]:
-                raise ValueError("knots must rise")
-        for i in range(n_knots + 1, 2 * n_knots + 2 + FEW_CANDIDATES):
-            packed[i] = NAN
-        feature.knots = packed
-        cdef int64_t[::1] cells = np.empty(n_knots + LANES, np.int64)
-        feature.grid = best_grid(packed + 1, n_knots, &cells[0])
-        find_cells(&feature.grid, packed + 1, n_knots, &cells[0])
-        cdef int32_t* first_slots = <int32_t*>self.new_bytes((feature.grid.n_cells + 1) * sizeof(int32_t))
-        for i in range(n_knots):
-            first_slots[cells[i] - feature.grid.first_cell + 1] += 1
-        for i in range(feature.grid.n_cells):
-            first_slots[i + 1] += first_slots[i]
-        first_slots[feature.grid.n_cells] = feature.n_slots - 1
-        feature.grid.first_slots = first_slots
+        feature.grid = new_search(knots, self.new_bytes(search_bytes(knots.shape[0])))
         return 0
 
     cdef int pack_tables(self, const int32_t[:, :] terms, const double[:, :] weights) except -1:
@@ -348,94 +312,10 @@ cdef void find_slots(const Feature* feature, Strided column, const Block* block)
     cdef Py_ssize_t r
     cdef Py_ssize_t count = block.count
     widen(column.data, column.stride, column.dtype, count, x)
-    if feature.knots == NULL:
+    if feature.grid.knots == NULL:
         for r in range(count):
             slots[r] = <int32_t>(x[r] if (x[r] >= 0) & (x[r] < last_slot) else last_slot)
         return
     for r from 0 <= r < count by LANES:
         v_store(spoilt + r, v_if_equal(v_abs(v_load(x + r)), v_set(INFINITY), v_set(NAN), v_load(spoilt + r)))
-    find_cells(&feature.grid, x, count, block.cells)
-    if feature.grid.n_candidates <= 2:
-        search_cells(feature, 2, block)
-    elif feature.grid.n_candidates == 3:
-        search_cells(feature, 3, block)
-    elif feature.grid.n_candidates <= FEW_CANDIDATES:
-        search_cells(feature, FEW_CANDIDATES, block)
-    else:
-        search_cells(feature, 1, block)
-        find_knots(feature.knots, feature.grid.n_candidates, x, count, slots)
-
-
-cdef inline void search_cells(const Feature* feature, int n_candidates, const Block* block) noexcept nogil:
-    """Write each row's slot, which is among the first `n_candidates` of its cell."""
-    cdef const int32_t* first_slots = feature.grid.first_slots
-    cdef int64_t first_cell = feature.grid.first_cell
-    cdef const double* knots = feature.knots
-    cdef const double* x = block.x
-    cdef const int64_t* cells = block.cells
-    cdef Py_ssize_t* slots = block.slots
-    cdef Py_ssize_t r, first, slot
-    cdef int i
-    for r in range(block.count):
-        first = first_slots[cells[r] - first_cell]
-        slot = first
-        for i in range(1, n_candidates):
-            slot += knots[first + i] <= x[r]
-        slots[r] = slot
-
-
-cdef void find_cells(const Grid* grid, const double* x, Py_ssize_t count, int64_t* cells) noexcept nogil:
-    """Each number's cell, counted from `grid.first_cell`. The count is rounded up to whole vectors."""
-    cdef vec low = v_set(grid.low)
-    cdef vec high = v_set(grid.high)
-    cdef vec offset = v_set(grid.offset)
-    cdef vec missing = v_set(grid.missing)
-    cdef int shift = grid.shift
-    cdef vec value, place
-    cdef Py_ssize_t r
-    for r from 0 <= r < count by LANES:
-        value = v_load(x + r)
-        place = v_add(v_sub(v_if_greater(value, high, high, v_max(value, low)), low), offset)
-        v_store(<double*>(cells + r), v_shift_right(v_if_equal(value, value, place, missing), shift))
-
-
-cdef inline int64_t bits_of(double value) noexcept nogil:
-    cdef int64_t bits
-    memcpy(&bits, &value, sizeof(double))
-    return bits
-
-
-cdef Grid new_grid(double low, double high, double offset, const double* knots, Py_ssize_t n_knots, int64_t* cells) noexcept:
-    """A grid for these knots, without its `first_slots`. `cells` is scratch."""
-    cdef Grid grid = Grid(low, high, offset, 0, 0, 0, 0, 1, NULL)
-    cdef int64_t first = bits_of(offset)
-    cdef int64_t last = bits_of(high - low + offset)
-    cdef int64_t beyond
-    cdef Py_ssize_t i
-    cdef Py_ssize_t in_cell = 0
-    while (last - first) >> grid.shift > CELLS_PER_KNOT * n_knots:
-        grid.shift += 1
-    grid.first_cell = first >> grid.shift
-    grid.n_cells = (last >> grid.shift) - grid.first_cell + 1
-    beyond = (grid.first_cell + grid.n_cells) << grid.shift
-    memcpy(&grid.missing, &beyond, sizeof(double))
-    find_cells(&grid, knots, n_knots, cells)
-    for i in range(n_knots):
-        in_cell = in_cell + 1 if i and cells[i] == cells[i - 1] else 1
-        grid.n_candidates = max(grid.n_candidates, in_cell + 1)
-    return grid
-
-
-cdef Grid best_grid(const double* knots, Py_ssize_t n_knots, int64_t* cells) noexcept:
-    """Of a few grids, from an even one to one for very skewed numbers, that which leaves the shortest search."""
-    cdef Grid best = new_grid(0, 0, 1, knots, n_knots, cells)
-    cdef Grid grid
-    cdef double offset = 16 * (knots[n_knots - 1] - knots[0]) if n_knots else 0
-    if not 1e-250 < offset < 1e250:
-        return best
-    for _ in range(7):
-        grid = new_grid(knots[0], knots[n_knots - 1], offset, knots, n_knots, cells)
-        if grid.n_candidates < best.n_candidates:
-            best = grid
-        offset /= 16
-    return best
+    search(&feature.grid, x, count, block.cells, slots)

@@ -1,7 +1,7 @@
 """The vector of eight float32 values in vector.h."""
 
 
-cdef extern from "simd/float8.h" nogil:
+cdef extern from "simd/vector.h" nogil:
     ctypedef struct float8:
         pass
 

@@ -8,7 +8,7 @@ numeric column, or else the whole number that the `cell_reader` gives. The last 
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
@@ -36,6 +36,8 @@ class Feature(Record, ABC):
     column: Any  # its name
     has_missing: bool
     pair_bins: Annotated[Codes, Shape("codes", kinds="i")]  # each code's bin in a table of two features
+    # Each code's bin in the feature's own table, where `max_bins` makes some share one.
+    merged_bins: Annotated[Codes, Shape("codes", kinds="i")] | None = field(default=None, kw_only=True)
 
     @property
     @abstractmethod
@@ -66,7 +68,7 @@ class Feature(Record, ABC):
     @property
     def single_bins(self) -> Codes:
         """Each code's bin in the feature's own table."""
-        return np.arange(self.n_codes, dtype=np.int32)
+        return np.arange(self.n_codes, dtype=np.int32) if self.merged_bins is None else self.merged_bins
 
     @property
     def knots(self) -> Floats | None:
@@ -122,7 +124,7 @@ def _require_rising(numbers: Floats) -> None:
 
 
 @np.errstate(over="ignore", under="ignore")
-def _just_above(numbers: Floats) -> Floats:
+def just_above(numbers: Floats) -> Floats:
     return np.nextafter(numbers, np.inf)
 
 
@@ -142,7 +144,7 @@ class Intervals(Feature, record="interval_feature"):
 
     @property
     def knots(self) -> Floats:
-        return _just_above(self.edges)
+        return just_above(self.edges)
 
     def _value_codes(self) -> Positions:
         return np.arange(self.n_values)
@@ -173,7 +175,7 @@ class ExactNumbers(Feature, record="exact_number_feature"):
 
     @property
     def knots(self) -> Floats:
-        return np.column_stack((self.values, _just_above(self.values))).ravel()
+        return np.column_stack((self.values, just_above(self.values))).ravel()
 
     def _value_codes(self) -> Positions:
         codes = np.full(2 * self.n_values + 1, NO_CODE)
@@ -193,7 +195,6 @@ class Levels(Feature, record="level_feature"):
     """Categories. Code i holds values[i], under the same rules for spellings as in `NaiveBayes`."""
 
     values: CategoryValues
-    merged_bins: Annotated[Codes, Shape("codes", kinds="i")] | None = None  # where `max_bins` makes codes share bins
 
     @property
     def n_values(self) -> int:
@@ -202,10 +203,6 @@ class Levels(Feature, record="level_feature"):
     @cached_property
     def cell_reader(self) -> CellReader:
         return CategoryCoder(self.values)
-
-    @property
-    def single_bins(self) -> Codes:
-        return super().single_bins if self.merged_bins is None else self.merged_bins
 
     def _value_codes(self) -> Positions:
         return np.concatenate((np.arange(self.n_values), [NO_CODE]))  # the last for an unseen category
