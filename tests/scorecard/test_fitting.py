@@ -256,3 +256,43 @@ def test_too_many_classes_are_refused(n_classes, message):
     rows = np.arange(60_000)
     with pytest.raises(ValueError, match=message):
         bf.ScorecardClassifier(categorical=["shop"]).fit({"shop": rows // 2}, rows % n_classes)
+
+
+def test_copies_of_rows_do_not_pass_for_new_rows(random):
+    X = random.normal(size=(3000, 6))
+    y = coins(X[:, 0] + X[:, 1])
+    once, often = (
+        log_loss(y[1000:], bf.ScorecardClassifier().fit(X[rows], y[rows]).predict_proba(X[1000:]))
+        for rows in (np.arange(1000), np.arange(5000) % 1000)
+    )
+    assert often < once + 0.02
+
+
+def test_one_very_heavy_row_does_not_silence_the_others(random):
+    X = random.normal(size=(10_000, 3))
+    y = coins(2 * X[:, 0])
+    model = bf.ScorecardClassifier().fit(X, y, np.where(np.arange(len(y)) == 5, 5000.0, 1))
+    assert log_loss(y, model.predict_proba(X)) < log_loss(y, expit(2 * X[:, 0])) + 0.05
+
+
+def test_a_rare_class_at_the_end_of_a_column_is_found(random):
+    X = random.normal(size=(20_000, 10))
+    y = (X[:, 0] > 0).astype(int)
+    y[::400] = 2
+    X[y == 2, 1] += 6
+    assert np.mean(bf.ScorecardClassifier().fit(X[:10_000], y[:10_000]).predict(X[10_000::400]) == 2) > 0.75
+
+
+@pytest.mark.parametrize("common", ["guest", None])
+def test_a_key_keeps_the_evidence_of_its_one_common_value(common):
+    y = np.arange(10_000) % 70 == 0
+    keys = [common if is_common else f"user {row}" for row, is_common in enumerate(y)]
+    assert bf.ScorecardClassifier().fit({"key": keys}, y).predict({"key": [common, "new"]}).tolist() == [True, False]
+
+
+def test_each_of_many_levels_may_have_its_own_slope(random):
+    levels = random.integers(50, size=20_000)
+    X = pd.DataFrame({"level": pd.Categorical(levels), "x": random.normal(size=len(levels))})
+    log_odds = (random.normal(0, 2, 50)[levels] * X["x"]).to_numpy()
+    y = coins(log_odds)
+    assert loss_on_new_rows(X, y) < least_loss(log_odds, y) + 0.03

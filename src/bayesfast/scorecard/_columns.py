@@ -20,9 +20,8 @@ from bayesfast._typing import Array, Codes, Floats
 from bayesfast.scorecard._rows import TrainingRows
 
 MAX_BINS = 255
-_PAIR_LEVELS = 16
 # The prior correlation of two bins is exp(-distance / length), where the distance is a share of all the bins.
-_SINGLE_LENGTH = 0.7
+_SINGLE_LENGTH = 1.0
 _PAIR_LENGTH = 0.3
 _SORTED_ROWS = 40_000  # the most that the edges are found from
 _MANY_VALUES = 32
@@ -49,6 +48,10 @@ class BinnedFeature:
     # The same bins without smoothing, if each holds one number. A number may have a meaning of its own.
     unsmoothed: "table_sweeps.Axis | None" = None
     may_be_codes: bool = False  # whole numbers, too many to have a bin each
+
+    @property
+    def has_many_levels(self) -> bool:
+        return not self.is_ordered and self.single.size > _MANY_VALUES
 
 
 def features_of(column: Column, request: Request, rows: TrainingRows, batch: LabelledBatch[Any]) -> list[BinnedFeature]:
@@ -102,7 +105,7 @@ def _intervals(column: Column, request: Request, rows: TrainingRows) -> BinnedFe
         picked = np.arange(_SORTED_ROWS) * 1_000_003 % len(numbers)
         sample = np.append(numbers[picked], [np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
     values, counts = count_distinct(np.sort(sample))
-    edges = edges_between(values, group_evenly(counts, request.max_bins))
+    edges = _edges_between(values, group_evenly(_with_heavier_tails(counts, request.max_bins), request.max_bins))
     codes = np.empty(len(numbers), np.uint8)
     write_bins(numbers, just_above(edges), codes)
     n_values = len(edges) + 1
@@ -120,7 +123,16 @@ def _intervals(column: Column, request: Request, rows: TrainingRows) -> BinnedFe
     return binned
 
 
-def edges_between(values: Floats, bins: Codes) -> Floats:
+def _with_heavier_tails(counts: Floats, max_bins: int) -> Floats:
+    """Counts that give finer bins toward both ends, where rare classes tend to lie. A few bins stay of equal size."""
+    if len(counts) <= max_bins or max_bins <= _MANY_VALUES:
+        return counts
+    below = counts.cumsum()
+    quantiles = (below - counts / 2) / below[-1]
+    return counts / np.sqrt(quantiles * (1 - quantiles) + 1e-4)
+
+
+def _edges_between(values: Floats, bins: Codes) -> Floats:
     """Halfway between the last value of each bin and the first of the next, so that no edge is a training value."""
     lasts = (bins[1:] != bins[:-1]).nonzero()[0]
     lower, upper = values[lasts], values[lasts + 1]
@@ -130,8 +142,10 @@ def edges_between(values: Floats, bins: Codes) -> Floats:
 
 def _levels(column: Column, rows: TrainingRows, batch: LabelledBatch[Any]) -> BinnedFeature | None:
     codes, distinct = column.distinct
-    if len(distinct) > MAX_BINS and np.count_nonzero(np.bincount(codes + 1) == 1) > 0.98 * len(codes):
-        return None  # a key: new rows will hardly ever have a known value
+    if len(distinct) > MAX_BINS:
+        counts = np.bincount(codes + 1)
+        if np.count_nonzero(counts == 1) > 0.98 * len(codes) and counts.max() < 10:
+            return None  # a key: new rows will hardly ever have a known value
     values = Categories.of(batch.as_one_class(), column).values
     position = {value: code for code, value in enumerate(values)}
     new_codes = np.array([*(position.get(value, -1) for value in distinct), -1], np.int32)
@@ -155,9 +169,9 @@ def _coded(
     return binned
 
 
-def _pair_intervals(n_rows: int) -> int:
-    """More rows can fill finer tables. Solving one costs bins^4, so this keeps it in step with a pass over the rows."""
-    return min(max(int(1.3 * n_rows**0.25), 8), 16)
+def _most_pair_bins(n_rows: int, *, is_ordered: bool) -> int:
+    """More rows can fill finer tables. Solving one of ordered bins costs bins^4, which so keeps step with the rows."""
+    return min(max(int(1.3 * n_rows**0.25), 8), 16) if is_ordered else min(max(n_rows // 150, 16), 64)
 
 
 def _binned(
@@ -171,7 +185,7 @@ def _binned(
     direction: int = 0,
 ) -> BinnedFeature:
     """Add the coarser bins that tables of two features use."""
-    most = _pair_intervals(len(rows)) if is_ordered else _PAIR_LEVELS
+    most = _most_pair_bins(len(rows), is_ordered=is_ordered)
     pair_bins = np.arange(n_values + has_missing, dtype=np.int32)
     pair_codes = codes
     if n_values > most:

@@ -19,6 +19,7 @@ from bayesfast.scorecard._columns import MAX_BINS, BinnedFeature, Request, exact
 from bayesfast.scorecard._discriminant import fit_discriminant
 from bayesfast.scorecard._merging import merge_bins
 from bayesfast.scorecard._refinement import Refinement
+from bayesfast.scorecard._repeats import recount
 from bayesfast.scorecard._rows import TrainingRows
 from bayesfast.scorecard._stages import MAX_WEIGHTS, Selection
 
@@ -55,7 +56,7 @@ def fit_scorecard(frame: Frame, batch: LabelledBatch[Any], options: Options) -> 
     selection = Selection(Refinement(rows, priors.probabilities))
     _add_tables(selection, frame, features, options)
     discriminant = None
-    if options.discriminant and (found := _discriminant(frame, features, batch, seed)):
+    if options.discriminant and (found := _discriminant(frame, features, rows.as_batch(batch), seed)):
         rival = Selection(Refinement(rows, priors.probabilities, found[1]), has_signal=True)
         _add_tables(rival, frame, features, options)
         if rival.refinement.losses.sum() <= selection.refinement.losses.sum():
@@ -113,14 +114,9 @@ def _read(
     frame: Frame, requests: dict[Any, Request], batch: LabelledBatch[Any], seed: int
 ) -> tuple[TrainingRows, list[BinnedFeature]]:
     rows = TrainingRows.of(batch, seed)
-    if rows.are_few_counts:
-        unmerged = {name: request._replace(max_bins=MAX_BINS) for name, request in requests.items()}
-        rows = rows.collapsed([feature.single.codes for feature in _features(frame, unmerged, rows, batch)])
-        return rows, _features(frame, requests, rows, batch)
     features = _features(frame, requests, rows, batch)
-    if rows.are_frequencies([feature.single.codes for feature in features]):
-        rows = rows.repeated(seed)
-        features = _features(frame, requests, rows, batch)
+    if recounted := recount(rows, features, seed):
+        return recounted, _features(frame, requests, recounted, batch)
     return rows, features
 
 
@@ -159,12 +155,14 @@ def _discriminant(
 
 def _add_tables(selection: Selection, frame: Frame, features: list[BinnedFeature], options: Options) -> None:
     rows = selection.refinement.rows
-    ordinary = [feature for feature in features if not feature.is_identifier]
+    ordinary = selection.ordinary(features)
     growth = dict.fromkeys(ordinary, 0.0) | selection.add_singles(ordinary)
     selection.add_unsmoothed(ordinary)
     for feature in features:
-        if feature.is_identifier and (stage := selection.try_alone(feature, feature.single)):
-            growth[feature] = float(stage.energies[0])
+        if feature not in growth:
+            stage = selection.try_alone(feature, feature.single)
+            if stage or not feature.is_identifier:  # levels that say nothing alone may do so in a pair
+                growth[feature] = float(stage.energies[0]) if stage else 0.0
         if feature.may_be_codes and (exact := exact_numbers(frame.column(feature.feature.column), rows)):
             selection.try_alone(exact, exact.single)
     listed = _listed_pairs(options)

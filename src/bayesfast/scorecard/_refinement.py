@@ -64,7 +64,7 @@ class Refinement:
         return Stage(tables, weights, np.full(len(tables), penalty, np.float32), np.zeros(len(tables), np.float32))
 
     def refine(self, tables: "table_sweeps.Tables", penalty: float, clear_gain: float) -> Stage | None:
-        """Add a stage, if in all it gains this many standard errors on the held-out rows."""
+        """Add a stage, if in all it gains this much log-likelihood on the held-out rows."""
         if not self.rows.has_held_out:
             return None
         stage = self.new_stage(tables, penalty)
@@ -79,7 +79,7 @@ class Refinement:
             stage.penalties = penalty * (1 + _SHARED_LOOSENESS) / (norms / norms.mean() + _SHARED_LOOSENESS)
             losses = self._held_out_losses()
             failures += 1
-            if standard_errors(best_losses - losses) > 1:
+            if _standard_errors(best_losses - losses) > 1:
                 best = Stage(tables, stage.weights.copy(), stage.penalties.copy(), stage.energies.copy())
                 best_state = self._state.copy()
                 best_losses = losses
@@ -88,7 +88,7 @@ class Refinement:
                 break
             penalty /= _LOOSENING
             stage.penalties /= _LOOSENING
-        if best is None or standard_errors(self.losses - best_losses) < clear_gain:
+        if best is None or (self.losses - best_losses).sum() < clear_gain:
             self._state[:] = first_state
             return None
         self._state[:] = best_state
@@ -140,7 +140,7 @@ class Refinement:
         return losses if rows.weights is None else losses * rows.weights[rows.n_learning :]
 
 
-def standard_errors(gains: Floats) -> float:
+def _standard_errors(gains: Floats) -> float:
     """The total gain over its standard error."""
     total = float(gains.sum(dtype=np.float64))
     spread = float(np.square(gains).sum(dtype=np.float64)) - total**2 / max(len(gains), 1)

@@ -16,8 +16,10 @@ MAX_WEIGHTS = 50_000_000  # classes × cells, over all tables
 _PAIRS_PER_FEATURE = 6
 _MOST_PAIRS = 1000
 _MOST_PAIRED_FEATURES = 128
-# Gains on the held-out rows, and evidence among the others, in standard errors.
-_CLEAR = 2.5
+# Noise gains this much log-likelihood on the held-out rows with a chance of at most exp(-4), however few they are.
+_CLEAR_GAIN = 4.0
+# Evidence among the rows themselves, in standard deviations.
+_WORTH_TRYING = 2.5
 _BEYOND_DOUBT = 4.0
 _IDENTIFIER_PENALTY = 9.0
 
@@ -31,6 +33,15 @@ class Selection:
     # Whether X is known to say something about y. Until it is, a stage must gain clearly, so that noise gets no table.
     has_signal: bool = False
 
+    def ordinary(self, features: list[BinnedFeature]) -> list[BinnedFeature]:
+        """The features to refine together: all but identifiers, and others whose many levels may be noise."""
+        doubted = [feature for feature in features if feature.has_many_levels and not feature.is_identifier]
+        tables = _singles([feature.single for feature in doubted])
+        left_out = set(
+            compress(doubted, self.refinement.evidence(tables, self.refinement.rows.n_learning).z < _BEYOND_DOUBT)
+        )
+        return [feature for feature in features if not feature.is_identifier and feature not in left_out]
+
     def add_singles(self, features: list[BinnedFeature]) -> dict[BinnedFeature, float]:
         """Return how much each feature's table grew."""
         refinement = self.refinement
@@ -39,15 +50,18 @@ class Selection:
         tables = _singles([feature.single for feature in features])
         evidence = refinement.evidence(_singles([feature.paired for feature in features]), len(refinement.rows))
         self.has_signal |= evidence.overall_z > _BEYOND_DOUBT
-        stage = refinement.refine(tables, len(features), 0 if self.has_signal else _CLEAR)
+        stage = refinement.refine(tables, len(features), 0 if self.has_signal else _CLEAR_GAIN)
         if stage is None:
             # The held-out rows may be too few to show a weak signal, but noise must still give the base rate.
-            # Where there are none, the rows are so few that the prior keeps noise small.
+            # Where there are none, the evidence among the rows themselves decides how loose the prior is.
             if not self.has_signal and refinement.rows.has_held_out:
-                features = list(compress(features, evidence.z > _BEYOND_DOUBT + np.log(len(features))))
+                # The finer bins show a few rows of a rare class at one end of a column.
+                z = np.maximum(evidence.z, refinement.evidence(tables, len(refinement.rows)).z)
+                features = list(compress(features, z > _BEYOND_DOUBT + np.log(len(features)) / 2))
             if not features:
                 return {}
-            stage = refinement.add(_singles([feature.single for feature in features]), len(features))
+            loosening = 1 if refinement.rows.has_held_out else min(max(evidence.overall_z, 1) ** 2, 27)
+            stage = refinement.add(_singles([feature.single for feature in features]), len(features) / loosening)
         self._note_stage(features)
         return dict(zip(features, stage.energies.tolist(), strict=True))
 
@@ -57,12 +71,12 @@ class Selection:
         if axes:
             evidence = self.refinement.evidence(_singles(list(axes.values())), self.refinement.rows.n_learning)
             for (feature, axis), z in zip(axes.items(), evidence.z, strict=True):
-                if z > _CLEAR:
+                if z > _WORTH_TRYING:
                     self.try_alone(feature, axis)
 
     def try_alone(self, feature: BinnedFeature, axis: "table_sweeps.Axis") -> Stage | None:
         """Add a table of many unrelated bins, if that clearly helps."""
-        stage = self.refinement.refine(_singles([axis]), _IDENTIFIER_PENALTY, _CLEAR)
+        stage = self.refinement.refine(_singles([axis]), _IDENTIFIER_PENALTY, _CLEAR_GAIN)
         if stage is not None:
             self._note_stage([feature])
         return stage
@@ -90,7 +104,7 @@ class Selection:
 
     def add_pairs(self, features: list[BinnedFeature], terms: Array, *, are_required: bool) -> None:
         tables = _pairs(features, terms)
-        if self.refinement.refine(tables, len(tables), 0 if self.has_signal else _CLEAR) is None:
+        if self.refinement.refine(tables, len(tables), 0 if self.has_signal else _CLEAR_GAIN) is None:
             if not are_required:
                 return
             self.refinement.add(tables, 9 * len(tables))

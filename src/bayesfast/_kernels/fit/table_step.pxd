@@ -4,6 +4,7 @@ Along an ordered axis the prior is a first-order autoregression of variance 1, w
 precision Q is the Kronecker product of those of its axes.
 """
 
+from libc.math cimport sqrt
 from libc.string cimport memset
 
 from bayesfast._kernels.fit.residual_sums cimport Bins, Table
@@ -53,6 +54,40 @@ cdef inline void write_precision(const Table* table, float penalty, float8* band
             if link and inner.correlation:
                 row[inner.size - 1] = f_add(row[inner.size - 1], f_set(link * link_precision(&inner, b - 1)))
                 row[inner.size + 1] = f_set(link * link_precision(&inner, b))
+
+
+cdef inline float rise(const float* weights, Py_ssize_t width, Py_ssize_t i) noexcept nogil:
+    """The distance between the weights of bins i and i + 1."""
+    cdef float total = 0
+    cdef Py_ssize_t k
+    for k in range(i * width, (i + 1) * width):
+        total += (weights[k + width] - weights[k]) ** 2
+    return sqrt(total)
+
+
+cdef inline void find_slack(const Bins* bins, const float* weights, Py_ssize_t width, float* slack) noexcept nogil:
+    """The share of each link's precision to let go: much where a curve is steep, and less than none where it is flat.
+
+    Over the sweeps, this lets a curve sharpen into a step where the data have one.
+    """
+    cdef Py_ssize_t i
+    cdef Py_ssize_t n_links = bins.n_ordered - 1
+    cdef float total = 0
+    for i in range(n_links):
+        slack[i] = rise(weights, width, i) + <float>1e-9
+        total += slack[i]
+    for i in range(n_links):
+        slack[i] = <float>1 - <float>3 / (slack[i] * (n_links / total) + <float>2)
+
+
+cdef inline void loosen_links(const Bins* bins, float penalty, const float* slack, float8* band) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef float8 change
+    for i in range(bins.n_ordered - 1):
+        change = f_set(penalty * link_precision(bins, i) * slack[i])
+        band[2 * i] = f_add(band[2 * i], change)
+        band[2 * i + 1] = f_sub(band[2 * i + 1], change)
+        band[2 * i + 2] = f_add(band[2 * i + 2], change)
 
 
 cdef inline void solve_banded(float8* band, Py_ssize_t width, float8* x, Py_ssize_t n) noexcept nogil:
@@ -156,8 +191,14 @@ cdef inline float take_step(
     cdef float8 energy = f_set(0)
     cdef float change
     cdef Py_ssize_t i, k
+    cdef float slack[MAX_ORDERED]
+    cdef bint is_curve = table.outer.size == 1 and table.inner.correlation > 0
+    if is_curve:
+        find_slack(table.inner, weights, width, slack)
     for k from 0 <= k < width by 8:
         write_precision(table, penalty, band)
+        if is_curve:
+            loosen_links(table.inner, penalty, slack, band)
         for i in range(n_cells):
             curvature = f_mul(share, load_classes(sums + (2 * i + 1) * width + k, width))
             band[i * (reach + 1)] = f_add(band[i * (reach + 1)], curvature)

@@ -11,8 +11,6 @@ from bayesfast._kernels.simd.search cimport Grid, new_search, search, search_byt
 from bayesfast._kernels.simd.tiles cimport TILE, round_up
 from bayesfast._kernels.simd.vector cimport LANES, v_abs, v_add, v_if_equal, v_load, v_load_half, v_set, v_store, vec
 
-import numpy as np
-
 
 cdef enum:
     BLOCK = 16 * TILE  # rows that go through a table while it is in the first-level cache
