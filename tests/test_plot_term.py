@@ -68,8 +68,9 @@ def test_steps_show_each_weight_over_all_the_rows(model):
 def test_skewed_amounts_are_spread_over_the_axis(model, payments):
     ax = plot.term(model, "amount")
     amounts = payments[0]["amount"]
-    low, middle, high = ax.xaxis.get_transform().transform([0, amounts[amounts > 0].median(), amounts.max()])
-    assert 0.4 < (middle - low) / (high - low) < 0.6
+    places = ax.xaxis.get_transform().transform(amounts[amounts > 0].quantile([0, 0.25, 0.5, 0.75, 1]).to_numpy())
+    # On a linear axis, three quarters of the amounts would share less than a hundredth of it.
+    assert np.diff(places).min() > 0.1 * np.ptp(places)
 
 
 def test_of_many_categories_the_notable_ones_are_named(model):
