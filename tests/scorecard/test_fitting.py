@@ -198,6 +198,11 @@ def test_ten_rows_are_enough_for_a_plain_pattern():
     assert bf.ScorecardClassifier().fit(X, X[:, 0] > 4).predict([[0], [9]]).tolist() == [False, True]
 
 
+def test_few_rows_in_few_bins_keep_their_boundary():
+    X = np.arange(40)[:, None]
+    assert bf.ScorecardClassifier(max_bins=2).fit(X, X[:, 0] >= 20).score(X, X[:, 0] >= 20) == 1
+
+
 EXTREMES = [0.0, -0.0, 1.0, np.nextafter(1, 2), 5e-324, 1.7e308, -1.7e308, 3.0, np.nan]
 
 

@@ -20,7 +20,7 @@ from bayesfast.scorecard._discriminant import fit_discriminant
 from bayesfast.scorecard._merging import merge_bins
 from bayesfast.scorecard._refinement import Refinement
 from bayesfast.scorecard._repeats import recount
-from bayesfast.scorecard._rows import TrainingRows
+from bayesfast.scorecard._rows import FEWEST_TO_HOLD_OUT, TrainingRows
 from bayesfast.scorecard._stages import MAX_WEIGHTS, Selection
 
 MAX_PROBABILITIES = 500_000_000  # rows × classes
@@ -114,10 +114,14 @@ def _read(
     frame: Frame, requests: dict[Any, Request], batch: LabelledBatch[Any], seed: int
 ) -> tuple[TrainingRows, list[BinnedFeature]]:
     rows = TrainingRows.of(batch, seed)
-    features = _features(frame, requests, rows, batch)
-    if recounted := recount(rows, features, seed):
-        return recounted, _features(frame, requests, recounted, batch)
-    return rows, features
+    # Rows are compared by their bins. Among a few rows, coarse bins would make different ones look the same.
+    are_few = len(rows) < FEWEST_TO_HOLD_OUT
+    finest = {name: request._replace(max_bins=MAX_BINS) for name, request in requests.items()} if are_few else requests
+    features = _features(frame, finest, rows, batch)
+    recounted = recount(rows, features, seed)
+    if recounted is rows and not are_few:
+        return rows, features
+    return recounted, _features(frame, requests, recounted, batch)
 
 
 def _features(

@@ -12,8 +12,8 @@ _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _MOST_REPEATED_ROWS = 200_000
 
 
-def recount(rows: TrainingRows, features: list[BinnedFeature], seed: int) -> TrainingRows | None:
-    """The same data with copies joined into weights, or with counts spread into rows. None if they suit as they are."""
+def recount(rows: TrainingRows, features: list[BinnedFeature], seed: int) -> TrainingRows:
+    """The same data with copies joined into weights, or with counts spread into rows, if either is called for."""
     patterns = np.zeros(len(rows), np.uint64)  # a hash of each row's bins
     for feature in features:
         np.add(patterns, feature.single.codes, out=patterns, dtype=np.uint64, casting="unsafe")
@@ -28,13 +28,13 @@ def recount(rows: TrainingRows, features: list[BinnedFeature], seed: int) -> Tra
         return replace(joined, weights=np.asarray(joined.given_weights, np.float32))
     n_patterns = _count_distinct(patterns)
     if n_patterns > 0.95 * len(rows):
-        return None
+        return rows
     n_keys = _count_distinct(keys)
     if n_keys - n_patterns < 0.02 * (len(rows) - n_keys) and _are_unlikely_to_repeat(rows, features, n_patterns):
         return _joined(rows, keys, seed)  # copies, as from oversampling, would be on both sides of the hold-out
     if n_keys == len(rows) and weights is not None and weights.mean() >= 2 and (weights == np.rint(weights)).all():
         return _spread(rows, seed)  # holding out a line of a frequency table would take a class from its pattern
-    return None
+    return rows
 
 
 def _count_distinct(keys: Array) -> int:

@@ -97,18 +97,24 @@ class Selection:
         if rows.n_screening < rows.n_learning and len(terms) > 2 * wanted:
             terms = best(terms, rows.n_screening, 2 * wanted)
         terms = best(terms, rows.n_learning, wanted)
-        n_cells = _pairs(features, terms).starts[1:] + sum(len(stage.weights) for stage in refinement.stages)
-        terms = terms[n_cells * refinement.width <= MAX_WEIGHTS]
+        terms = terms[self._are_within_limit(_pairs(features, terms))]
         if len(terms):
             self.add_pairs(features, terms, are_required=count is not None)
 
     def add_pairs(self, features: list[BinnedFeature], terms: Array, *, are_required: bool) -> None:
         tables = _pairs(features, terms)
+        if not self._are_within_limit(tables).all():
+            raise ValueError(f"These pairs take the scorecard past its limit of {MAX_WEIGHTS:,} weights. List fewer.")
         if self.refinement.refine(tables, len(tables), 0 if self.has_signal else _CLEAR_GAIN) is None:
             if not are_required:
                 return
             self.refinement.add(tables, 9 * len(tables))
         self._note_stage(features)
+
+    def _are_within_limit(self, tables: "table_sweeps.Tables") -> Array:
+        """For each table, whether the model stays within its limit with it and those before it."""
+        n_cells = tables.starts[1:] + sum(len(stage.weights) for stage in self.refinement.stages)
+        return n_cells * self.refinement.width <= MAX_WEIGHTS
 
     def _note_stage(self, features: list[BinnedFeature]) -> None:
         self.features.append(features)
