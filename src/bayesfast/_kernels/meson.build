@@ -8,6 +8,7 @@ portable_modules = [
   'input/labels',
   'input/sequence_views',
   'score/output_plan',
+  'score/sparse_table',
   'simd/cpu',
   'strings/symbols',
   'strings/tokens',

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeAlias, Union
 import numpy as np
 
 from bayesfast._records import Length, OwnSizes, Record, Shape
+from bayesfast._statistics.sparse_table import SparseTable
 
 Sizes: TypeAlias = dict[str, int]  # the named sizes met so far
 
@@ -58,7 +59,13 @@ def _suits_marked(value: Any, annotation: Any, markers: tuple[Any, ...], sizes: 
     first = markers[0]
     if isinstance(first, OwnSizes):
         sizes = {"classes": sizes["classes"]} | ({} if first.features is None else {"features": first.features})
-    if not (_has_shape(value, first, sizes) if isinstance(first, Shape) else _suits(value, annotation, sizes)):
+    if not isinstance(first, Shape):
+        suits = _suits(value, annotation, sizes)
+    elif annotation is SparseTable:
+        suits = _suits(value, annotation, sizes) and all(map(_has_size, first.axes, value.shape, [sizes] * 2))
+    else:
+        suits = _has_shape(value, first, sizes)
+    if not suits:
         return False
     return all(_has_length(value, marker, sizes) for marker in markers if isinstance(marker, Length))
 

@@ -1,0 +1,64 @@
+"""Packing a sparse table: a dense row for a common feature, and a list of (class, weight) for a rare one."""
+
+cimport numpy as cnp
+from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, int64_t
+
+from bayesfast._kernels.simd.tiles cimport LINE, line_aligned, round_up
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef class PackedTable:
+    """An immutable copy of a table of (classes, features), given in the arrays of SciPy's CSC format.
+
+    A feature gets a dense row if more than `dense_share` of the classes have a cell for it.
+    """
+
+    def __cinit__(self, starts, classes, weights, Py_ssize_t n_classes, double dense_share=0.25):
+        cdef const int64_t[::1] first = np.ascontiguousarray(starts, np.int64)
+        cdef const double[::1] weight = np.ascontiguousarray(weights, np.float64)
+        cdef Py_ssize_t n_features = first.shape[0] - 1
+        if not (0 < n_classes <= INT32_MAX and 0 <= n_features <= UINT32_MAX and weight.shape[0] <= UINT32_MAX):
+            raise ValueError("a sparse table needs a class, and fewer than 2**32 features and cells")
+        if len(classes) != weight.shape[0] or first[0] != 0 or first[n_features] != weight.shape[0]:
+            raise ValueError("a sparse table's arrays do not suit each other")
+        if len(classes) and not 0 <= np.min(classes) <= np.max(classes) < n_classes:
+            raise ValueError("a sparse table names a class that does not exist")
+        cdef const int32_t[::1] class_code = np.ascontiguousarray(classes, np.int32)
+        cdef Py_ssize_t stride = round_up(n_classes, LINE)
+        cdef Py_ssize_t n_dense = 0
+        cdef Py_ssize_t n_listed = 0
+        cdef Py_ssize_t j, i, count
+        cdef double work = 0
+        self.owners = []
+        cdef Place* places = <Place*>zeroed(self.owners, n_features * sizeof(Place))
+        for j in range(n_features):
+            if not first[j] <= first[j + 1] <= first[j] + n_classes:
+                raise ValueError("a sparse table's features do not divide its cells among them")
+            count = first[j + 1] - first[j]
+            if count > dense_share * n_classes:
+                places[j] = Place(n_dense, DENSE_ROW)
+                n_dense += 1
+            else:
+                places[j] = Place(n_listed, count)
+                n_listed += count
+            work += count * min(count, 0.25 * n_classes)
+        cdef Cell* cells = <Cell*>zeroed(self.owners, n_listed * sizeof(Cell))
+        cdef double* dense_rows = <double*>zeroed(self.owners, n_dense * stride * sizeof(double))
+        for j in range(n_features):
+            for i in range(first[j], first[j + 1]):
+                if places[j].count == DENSE_ROW:
+                    dense_rows[places[j].start * stride + class_code[i]] += weight[i]
+                else:
+                    cells[places[j].start + i - first[j]] = Cell(weight[i], class_code[i])
+        self.view = TableView(places, cells, dense_rows, n_classes, n_features, stride)
+        self.feature_cost = 5 + work / max(weight.shape[0], 1)
+
+
+cdef void* zeroed(list owners, Py_ssize_t size) except NULL:
+    """This many bytes from the start of a cache line, which live as long as `owners`."""
+    memory = np.zeros(size + LINE * sizeof(double), np.uint8)
+    owners.append(memory)
+    return line_aligned(cnp.PyArray_DATA(memory))
