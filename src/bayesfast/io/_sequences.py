@@ -1,4 +1,4 @@
-"""Reading sequence files. Needs the `io` extra."""
+"""Reading FASTA and FASTQ files."""
 
 import importlib.util
 import itertools
@@ -7,11 +7,18 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-__all__ = ["read_sequences"]
-
 _BLOCK_CHARACTERS = 1 << 16
 _COMMENT_MARKS = (";", "#")
 _BYTE_ORDER_MARK = "\ufeff"  # decoding drops the first; files that were joined with `cat` have more
+
+
+def open_text(path: str | os.PathLike[str]) -> TextIO:
+    """Open a file of UTF-8, plain or compressed."""
+    if not all(map(importlib.util.find_spec, ("Bio", "xopen"))):
+        raise ImportError("Reading sequence files needs Biopython and xopen. Run: pip install biopython xopen")
+    from xopen import xopen
+
+    return xopen(os.fspath(path), "rt", encoding="utf-8-sig", threads=0)
 
 
 class _NonEmptyLines:
@@ -124,15 +131,11 @@ def read_sequences(
     ...     list(read_sequences(path))
     [(['first'], ['ACGTAC'])]
     """
-    if not all(map(importlib.util.find_spec, ("Bio", "xopen"))):
-        raise ImportError("Reading sequence files needs Biopython and xopen. Run: pip install biopython xopen")
-    from xopen import xopen
-
     names: list[str] = []
     sequences: list[str] = []
     n_symbols = 0
     n_yielded = 0
-    with xopen(os.fspath(path), "rt", encoding="utf-8-sig", threads=0) as file:
+    with open_text(path) as file:
         lines = _NonEmptyLines(file)
         try:
             for record in _records(iter(lines)):
