@@ -11,4 +11,4 @@ Positions: TypeAlias = NDArray[np.intp]
 Array: TypeAlias = NDArray[Any]
 # Arrays, lists, frames and sparse matrices have no common type.
 Data: TypeAlias = Any
-Output: TypeAlias = Literal["scores", "log_odds", "log_proba", "proba", "likeliest", "risk", "least_risk"]
+Output: TypeAlias = Literal["scores", "log_odds", "log_proba", "proba", "likeliest", "top", "risk", "least_risk"]

@@ -90,6 +90,7 @@ class NearestCentroid(DiscriminantClassifier[CentroidStatistics, CentroidParamet
     mahalanobis = _euclidean_only(DiscriminantClassifier.mahalanobis)
     predict_proba = _euclidean_only(DiscriminantClassifier.predict_proba)
     predict_log_proba = _euclidean_only(DiscriminantClassifier.predict_log_proba)
+    predict_top = _euclidean_only(DiscriminantClassifier.predict_top)
     predict_joint_log_proba = _euclidean_only(DiscriminantClassifier.predict_joint_log_proba)
 
     def _why_no_density(self) -> str | None:

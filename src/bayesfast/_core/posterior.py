@@ -96,6 +96,24 @@ class PosteriorClassifier(Estimator[S, P]):
         """
         return self._predictor().run(X, "log_proba")
 
+    def predict_top(self, X: Data, k: int = 5) -> tuple[Array, Floats]:
+        """Each row's k most probable classes, without the memory that `predict_proba` needs for them all.
+
+        Parameters
+        ----------
+        X : rows, in any form that `fit` takes
+        k : int, default=5
+            From 1 up. A k above the number of classes gives them all.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples, min(k, n_classes))
+            The most probable first. Exact ties go to the first class.
+        probabilities : ndarray of the same shape
+            As in `predict_proba`, so a row's sum falls short of 1 by the share of the other classes.
+        """
+        return self._predictor().top(X, k)
+
     def explain(self, X: Data, target: Any = None, versus: Any = None) -> Explanation:
         """Split each row's log P(target | x) - log P(versus | x) exactly among its columns, words or positions.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bayesfast._threads import get_num_threads, map_all, row_blocks
 from bayesfast._typing import Array, Data, Floats, Output
 
 Result = TypeVar("Result")
+Request: TypeAlias = Output | int  # a number asks for that many of the likeliest classes
 
 # Nanoseconds of work in a block. A hand-off costs about 60 µs, and Ctrl-C waits for the block to end.
 _SHORTEST_BLOCK = 250_000
@@ -55,6 +56,12 @@ class Scoring(NamedTuple):
     shared_term: Callable[[Any], Floats] | None = None
 
 
+def _checked_k(k: Any) -> int:
+    if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
+        raise ValueError(f"k is the number of classes to give for each row, so it must be an int from 1 up. Got {k!r}.")
+    return int(k)
+
+
 def _blocks(n_rows: int, cost: float, max_rows: int) -> list[tuple[int, int]]:
     if cost < 2 * _SHORTEST_BLOCK:
         return row_blocks(n_rows, max_rows)
@@ -76,21 +83,23 @@ class Predictor:
     loss: Floats | None = None
     row_costs: Sequence[tuple[int, int, Floats]] = ()
     shared_term: Callable[[Any], Floats] | None = None  # as in `Scoring`
-    _plans: dict[str, tuple[OutputPlan, Any]] = field(init=False, default_factory=dict)
+    _plans: dict[Request, tuple[OutputPlan, Any]] = field(init=False, default_factory=dict)
 
     def rescaled(self, step: Floats) -> Self:
         return replace(self, rescalings=(*self.rescalings, step))
 
-    def _prepare(self, output: Output) -> tuple[OutputPlan, Any]:
+    def _prepare(self, output: Request) -> tuple[OutputPlan, Any]:
         """The plan for this output, and the fast path if it applies."""
+        name: Output = "top" if isinstance(output, int) else output
+        n_top = output if isinstance(output, int) else 0
         # Kernels run without the GIL and cannot write objects, so they write those labels' positions.
         labels = np.arange(len(self.labels)) if self.labels.dtype.hasobject else self.labels
-        plan = OutputPlan(output, self.scorer.n_classes, self.rescalings, labels, self.loss, self.row_costs)
+        plan = OutputPlan(name, self.scorer.n_classes, self.rescalings, labels, self.loss, self.row_costs, n_top)
         return self._plans.setdefault(
             output, (plan, self.scorer.score_plain if self.reader.takes_plain_arrays else None)
         )
 
-    def run(self, X: Data, output: Output) -> Array:
+    def run(self, X: Data, output: Request) -> Array:
         plan, fast_path = self._plans.get(output) or self._prepare(output)
         out = None if fast_path is None else fast_path(X, plan, self.single_precision)
         if (
@@ -102,6 +111,12 @@ class Predictor:
         if out is None:
             return self.reader.read(X).run_checked(lambda rows: self.score_rows(rows, output))
         return self.labels[out] if plan.chooses and self.labels.dtype.hasobject else out
+
+    def top(self, X: Data, k: int) -> tuple[Array, Floats]:
+        """The labels and the probabilities of each row's k likeliest classes."""
+        k = min(_checked_k(k), self.scorer.n_classes)
+        out = self.run(X, k)
+        return self.labels.take(out[:, k:].astype(np.intp)), out[:, :k].copy()
 
     def scores(self, X: Data) -> Floats:
         """The scores, with any term that the classes share."""
@@ -116,7 +131,7 @@ class Predictor:
 
         return self.reader.read(X).run_checked(with_shared_term)
 
-    def score_rows(self, rows: Input, output: Output) -> Array:
+    def score_rows(self, rows: Input, output: Request) -> Array:
         plan = (self._plans.get(output) or self._prepare(output))[0]
         for _, _, costs in self.row_costs:
             if len(costs) != rows.n_rows:

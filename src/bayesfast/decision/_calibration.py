@@ -12,10 +12,10 @@ from bayesfast._core.attributes import BY_CLASS, FittedAttribute, Hyperparameter
 from bayesfast._input.constraints import one_of
 from bayesfast._input.priors import log_of, normalised
 from bayesfast._scoring.predictor import Predictor
-from bayesfast._typing import Floats
+from bayesfast._typing import Array, Data, Floats
 from bayesfast.decision._calibration_maps import IsotonicMap, SoftmaxMap
 from bayesfast.decision._compression import fit_softmax_map
-from bayesfast.decision._scores import HUGE, TINY, chosen_priors_of, finite_limit, margins, priors_of
+from bayesfast.decision._scores import HUGE, TINY, chosen_priors_of, finite_limit, margins, priors_of, top_classes
 from bayesfast.decision._training import ScoredRows, TrainingSet
 from bayesfast.decision._wrapper import FOLDS, Wrapper, WrapperParameters
 
@@ -186,6 +186,24 @@ class CalibratedClassifier(Wrapper[CalibratedParameters]):
         self.estimator = estimator
         self.method = method
         self.cv = cv
+
+    def predict_top(self, X: Data, k: int = 5) -> tuple[Array, Floats]:
+        """Each row's k most probable classes, without the memory that `predict_proba` needs for them all.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        k : int, default=5
+            From 1 up. A k above the number of classes gives them all.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples, min(k, n_classes))
+            The most probable first. Exact ties go to the first class.
+        probabilities : ndarray of the same shape
+            Calibrated, as in `predict_proba`.
+        """
+        return top_classes(self._predictor(), X, k)
 
     def _learn(self, training: TrainingSet) -> CalibratedParameters:
         scored = training.out_of_fold(self.cv)

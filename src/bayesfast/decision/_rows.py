@@ -1,13 +1,20 @@
 """Counting and selecting the rows of any container that a model takes, and keeping its kind."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
 
 import numpy as np
+import scipy.sparse
 from sklearn.utils import _safe_indexing, indexable  # _safe_indexing is documented API, despite its name
 
 from bayesfast._input.frames import is_column
 from bayesfast._input.libraries import as_frame, column_library, frame_library, in_pyarrow
+from bayesfast._threads import row_blocks
 from bayesfast._typing import Data, Positions
+
+Result = TypeVar("Result")
+
+_BLOCK_SCORES = 1 << 21  # 16 MB
 
 
 def is_dict(X: Data) -> bool:
@@ -41,6 +48,24 @@ def take_rows(X: Data, rows: Positions) -> Data:
     if (frame_library(X) or column_library(X)) in ("arrow", "pandas"):  # scikit-learn would make lists of some
         return in_pyarrow(X).take(rows)
     return _safe_indexing(indexable(X)[0], rows)
+
+
+def score_in_blocks(score: Callable[[Data], Result], X: Data, n_classes: int) -> Iterator[Result]:
+    """`score` of each block of X's rows in turn, so that no array has every row's score for every class."""
+    n_rows = count_rows(X)
+    blocks = row_blocks(n_rows, max(_BLOCK_SCORES, 4 * n_rows) / n_classes)
+    if len(blocks) <= 1:
+        yield score(X)
+        return
+    if scipy.sparse.issparse(X):
+        X = X.tocsr()  # once, and not for each block
+    for start, stop in blocks:
+        try:
+            yield score(take_rows(X, np.arange(start, stop)))
+        except ValueError as error:
+            if not start:
+                raise
+            raise ValueError(f"Counting row {start} of X as row 0: {error}") from error
 
 
 def with_every_key(subset: Data, X: Data) -> Data:

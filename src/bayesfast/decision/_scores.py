@@ -14,6 +14,7 @@ from bayesfast._kernels.score import precomputed
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.decision._labelled_costs import as_floats
+from bayesfast.decision._rows import in_memory, score_in_blocks
 
 # Stands for infinite log-odds wherever arithmetic on them must stay finite.
 HUGE = 1e300
@@ -65,6 +66,15 @@ class _ComputedScores:
 def predictor_of_function(compute: Callable[[Data], Floats], classes: Array) -> Predictor:
     """A predictor whose scores are `compute(X)`: log-posteriors, up to a constant in each row."""
     return Predictor(_ComputedScores(compute, len(classes)), precomputed.PrecomputedScorer(len(classes)), classes)
+
+
+def top_classes(predictor: Predictor, X: Data, k: int) -> tuple[Array, Floats]:
+    """`predictor.top`, also where a function computes the scores of all the rows that it is given."""
+    if not isinstance(predictor.reader, _ComputedScores):
+        return predictor.top(X, k)
+    parts = score_in_blocks(lambda rows: predictor.top(rows, k), in_memory(X), len(predictor.labels))
+    labels, probabilities = zip(*parts, strict=True)
+    return np.concatenate(labels), np.concatenate(probabilities)
 
 
 def has_probabilities(estimator: Any) -> bool:

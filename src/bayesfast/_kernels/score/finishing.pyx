@@ -5,43 +5,42 @@ from libc.string cimport memcpy
 
 from bayesfast._kernels.input.dense_tiles cimport widen
 from bayesfast._kernels.score.output_plan cimport FLOOR, SCALE, SHIFTS, SLOPE, Destination, PlanView, RowCost
-from bayesfast._kernels.simd.accumulate cimport add_tile
-from bayesfast._kernels.simd.microkernels cimport PRODUCT, WeightTable
+from bayesfast._kernels.score.score_shape cimport Shape, class_terms, row_max, row_shape, tile_shape, without_padding
+from bayesfast._kernels.score.top_classes cimport select_top, select_top_of_tile
+from bayesfast._kernels.simd.accumulate cimport add_dense_row, add_tile
+from bayesfast._kernels.simd.microkernels cimport PRODUCT, RowFeatures, WeightTable
 from bayesfast._kernels.simd.tiles cimport LINE, TILE, TILE_VECTORS, Prefetcher, tile_to_rows
-from bayesfast._kernels.simd.vector cimport LANES, v_abs, v_asinh, v_div, v_fma, v_line, v_max, v_set, v_sub, vec
+from bayesfast._kernels.simd.vector cimport LANES, v_abs, v_asinh, v_div, v_fma, v_max, v_set, v_sub, vec
 
 
-cdef void compress(vec* scores, Py_ssize_t n_classes, const double* step, Py_ssize_t vectors, vec* top) noexcept nogil:
-    """Apply a rescaling whose scale is finite, and update `top`."""
+cdef inline void rescale(vec* scores, Shape shape, const double* step, bint compresses, vec* top) noexcept nogil:
+    """Apply one of the plan's rescalings, as `OutputPlan` defines them, and update `top`."""
     cdef vec gap, score, best
     cdef vec scale = v_set(step[SCALE])
     cdef vec lowest = v_set(-min(step[FLOOR], 1e150 * step[SCALE]))
-    cdef double slope = -step[SLOPE] * step[SCALE]
+    cdef vec slope = v_set(-step[SLOPE] * step[SCALE] if compresses else step[SLOPE])
     cdef Py_ssize_t k, v
-    for v in range(vectors):
+    for v in range(shape.vectors):
         best = v_set(-INFINITY)
-        for k in range(n_classes):
-            gap = v_abs(v_max(v_sub(scores[k * TILE_VECTORS + v], top[v]), lowest))
-            score = v_line(v_asinh(v_div(gap, scale)), step[SHIFTS + k], slope)
-            scores[k * TILE_VECTORS + v] = score
+        for k in range(shape.length):
+            gap = v_max(v_sub(scores[k * shape.step + v], top[v]), lowest)
+            if compresses:
+                gap = v_asinh(v_div(v_abs(gap), scale))
+            score = without_padding(shape, v_fma(gap, slope, class_terms(shape, step + SHIFTS, k)), k)
+            scores[k * shape.step + v] = score
             best = v_max(score, best)
-        top[v] = best
+        top[v] = row_max(shape, best)
 
 
-cdef void rescale(vec* scores, Py_ssize_t n_classes, const double* step, Py_ssize_t vectors, vec* top) noexcept nogil:
-    """Apply one of the plan's rescalings, as `OutputPlan` defines them, and update `top`."""
-    cdef vec score, best
-    cdef Py_ssize_t k, v
+cdef void rescale_tile(vec* scores, Py_ssize_t n_classes, Py_ssize_t count, const double* step, vec* top) noexcept nogil:
     if step[SCALE] < INFINITY:
-        compress(scores, n_classes, step, vectors, top)
-        return
-    for v in range(vectors):
-        best = v_set(-INFINITY)
-        for k in range(n_classes):
-            score = v_line(v_max(v_sub(scores[k * TILE_VECTORS + v], top[v]), v_set(-step[FLOOR])), step[SHIFTS + k], step[SLOPE])
-            scores[k * TILE_VECTORS + v] = score
-            best = v_max(score, best)
-        top[v] = best
+        rescale(scores, tile_shape(n_classes, count), step, True, top)
+    else:
+        rescale(scores, tile_shape(n_classes, count), step, False, top)
+
+
+cdef void rescale_row(vec* scores, Py_ssize_t n_classes, const double* step, vec* top) noexcept nogil:
+    rescale(scores, row_shape(n_classes), step, step[SCALE] < INFINITY, top)
 
 
 cdef void expected_loss(const PlanView* plan, const vec* proba, Py_ssize_t row, Py_ssize_t count, vec* risk) noexcept nogil:
@@ -61,6 +60,58 @@ cdef void expected_loss(const PlanView* plan, const vec* proba, Py_ssize_t row, 
             risk[entry.action * TILE_VECTORS + v] = v_fma(
                 costs[v], proba[entry.true_class * TILE_VECTORS + v], risk[entry.action * TILE_VECTORS + v]
             )
+
+
+cdef void expected_loss_of_row(const PlanView* plan, const double* proba, Py_ssize_t row, double* risk) noexcept nogil:
+    """`expected_loss` for one row."""
+    cdef const RowCost* entry
+    cdef double cost
+    cdef Py_ssize_t i
+    add_dense_row(
+        PRODUCT, RowFeatures(plan.n_classes, proba, NULL, 0, NULL), WeightTable(plan.loss, plan.loss, plan.n_actions),
+        plan.n_actions, True, risk,
+    )
+    for i in range(plan.n_row_costs):
+        entry = plan.row_costs + i
+        widen(entry.costs.data + row * entry.costs.stride, entry.costs.stride, entry.costs.dtype, 1, &cost)
+        risk[entry.action] += cost * proba[entry.true_class]
+
+
+cdef void find_top_classes(
+    const PlanView* plan, const double* scores, Py_ssize_t stride, Py_ssize_t count, double* results, double* scratch
+) noexcept nogil:
+    """results[n_top + i, r] = the class with the i-th highest of scores[:, r]. Both arrays have this stride."""
+    cdef Py_ssize_t* chosen = <Py_ssize_t*>scratch
+    cdef Py_ssize_t r, i
+    if stride == TILE and plan.n_top <= 4 * LANES:  # beyond that, a heap's fewer steps outweigh its branches
+        select_top_of_tile(
+            <const vec*>scores, plan.n_classes, (count + LANES - 1) // LANES, plan.n_top, <vec*>results,
+            <vec*>(results + plan.n_top * TILE),
+        )
+        return
+    for r in range(count):
+        select_top(scores + r, stride, plan.n_classes, plan.n_top, chosen)
+        for i in range(plan.n_top):
+            results[(plan.n_top + i) * stride + r] = chosen[i]
+
+
+cdef void look_up_top_classes(
+    const PlanView* plan, const double* proba, Py_ssize_t stride, Py_ssize_t count, double* results
+) noexcept nogil:
+    """results[i, r] = the probability of the class in results[n_top + i, r]."""
+    cdef Py_ssize_t r, i
+    for i in range(plan.n_top):
+        for r in range(count):
+            results[i * stride + r] = proba[<Py_ssize_t>results[(plan.n_top + i) * stride + r] * stride + r]
+
+
+cdef void write_choice_of_row(const PlanView* plan, double* values, Py_ssize_t n_choices, bint least, char* out) noexcept nogil:
+    """`write_choices` for one row. `values` is overwritten."""
+    cdef Py_ssize_t k, choice
+    for k in range(n_choices if least else 0):
+        values[k] = -values[k]
+    select_top(values, 1, n_choices, 1, &choice)
+    memcpy(out, plan.labels + choice * plan.label_size, plan.label_size)
 
 
 cdef void write_values(

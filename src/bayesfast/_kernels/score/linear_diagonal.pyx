@@ -14,19 +14,22 @@ from bayesfast._kernels.input.dense_tiles cimport (
     is_row_major, is_usable_in_place, load_padded_rows, load_rows, load_tile, row_prefetcher, tile_prefetcher,
 )
 from bayesfast._kernels.score.binary_dot cimport fill_dot
-from bayesfast._kernels.score.output_plan cimport OutputPlan
+from bayesfast._kernels.score.output_plan cimport OutputPlan, PlanView
 from bayesfast._kernels.score.precomputed cimport PrecomputedScorer
-from bayesfast._kernels.score.scorer cimport FEW_ROWS, Scorer, as_float64, gather_rows, has_format, pack_transposed, table_stride
-from bayesfast._kernels.simd.accumulate cimport add_dense_row, add_tile, add_transposing
+from bayesfast._kernels.score.scorer cimport (
+    FEW_ROWS, Scorer, as_float64, gather_rows, group_size, has_format, pack_transposed, suits_rows, table_stride,
+)
+from bayesfast._kernels.simd.accumulate cimport add_tile, add_transposing
 from bayesfast._kernels.simd.microkernels cimport (
     DISTANCE, PRODUCT, SQUARE, STRIP, STRIP_PREFETCHES, TRANSPOSING_OUTPUTS, RowFeatures, Term, Transform, WeightTable, add_row,
     centre_at, subtable, transform_from, transformed, transformed_row,
 )
+from bayesfast._kernels.simd.row_groups cimport add_row_group
 from bayesfast._kernels.simd.tiles cimport (
     CACHED_TABLE, CHUNK, LINE, LOOKAHEAD, TILE, TILE_SIZE, TILE_VECTORS, Float64Rows, Prefetcher, round_up,
 )
 from bayesfast._kernels.simd.vector cimport (
-    LANES, prefetch, v_add, v_fma, v_if_equal, v_load, v_nan_unless_finite, v_set, v_store, vec,
+    LANES, NARROW_PANEL, PANEL, prefetch, v_fma, v_load, v_set, v_store, vec,
 )
 
 import numpy as np
@@ -103,19 +106,50 @@ cdef class TermScorer(Scorer):
         """Whether a column that a CSR row stores twice can be scored as two terms."""
         return self.term == PRODUCT and isnan(self.threshold)
 
+    cdef inline bint has_one_weight(self) noexcept nogil:
+        """Whether a row's scores come from a single dot product."""
+        return self.term == PRODUCT and self.table_outputs == 1
+
     cdef Py_ssize_t scratch_size(self, const Rows* rows) noexcept nogil:
-        cdef Py_ssize_t by_row = TILE * round_up(self.table_outputs, LINE)
-        return by_row + (reader_size(rows, not self.adds_duplicates()) if rows.layout == CSR else 3 * TILE_SIZE)
+        return TILE * round_up(self.table_outputs, LINE) + self.row_scratch_size(rows)
+
+    cdef Py_ssize_t row_scratch_size(self, const Rows* rows) noexcept nogil:
+        return reader_size(rows, not self.adds_duplicates()) if rows.layout == CSR else 3 * TILE_SIZE
+
+    cdef Py_ssize_t rows_at_once(self, const Rows* rows, const PlanView* plan) noexcept nogil:
+        return suits_rows(plan) if rows.layout == CSR else group_size(plan, self.n_outputs)
+
+    cdef Status fill_rows(
+        self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, Py_ssize_t stride, double* scratch
+    ) noexcept nogil:
+        cdef Status status = OK
+        cdef Py_ssize_t r
+        if rows.layout == CSR:
+            status = self.sum_sparse_rows(rows, row, count, scores + self.first_output, stride, scratch)
+        else:
+            self.sum_dense_rows(rows, row, count, scores + self.first_output, stride, scratch)
+        for r in range(count if status == OK else 0):
+            if self.first_output:
+                scores[r * stride] = 0
+            if self.zero_count_bias != NULL:
+                self.exclude_impossible_classes(scores + r * stride, 1, 1)
+        return status
 
     cdef Status fill(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, double* scratch) noexcept nogil:
         cdef double* out = scores + self.first_output * TILE
         cdef Status status = OK
-        if rows.layout == CSR:
-            status = self.fill_sparse(rows, row, count, out, scratch)
-        elif self.term == PRODUCT and self.table_outputs == 1 and self.n_features >= LINE:
+        cdef Py_ssize_t stride = round_up(self.table_outputs, LINE)
+        if rows.layout == CSR and self.has_one_weight():
+            status = self.sum_sparse_rows(rows, row, count, out, 1, scratch)
+        elif rows.layout == CSR:
+            status = self.sum_sparse_rows(rows, row, count, scratch, stride, scratch + TILE * stride)
+            if status == OK:
+                gather_rows(scratch, stride, count, self.table_outputs, out)
+        elif self.has_one_weight() and self.n_features >= LINE:
             fill_dot(rows, row, count, self.transform(rows, 0), self.table.a, <vec*>out, scratch)
         elif count <= FEW_ROWS:
-            self.fill_by_row(rows, row, count, out, scratch)
+            self.sum_dense_rows(rows, row, count, scratch + 3 * TILE_SIZE, stride, scratch)
+            gather_rows(scratch + 3 * TILE_SIZE, stride, count, self.table_outputs, out)
         elif self.suits_transposing_blocks(rows, count):
             self.fill_transposing(rows, row, count, out, scratch)
         else:
@@ -123,7 +157,7 @@ cdef class TermScorer(Scorer):
         if self.first_output:
             memset(scores, 0, TILE * sizeof(double))
         if self.zero_count_bias != NULL and status == OK:
-            self.exclude_impossible_classes(<vec*>scores, count)
+            self.exclude_impossible_classes(scores, TILE, count)
         return status
 
     cdef inline bint suits_transposing_blocks(self, const Rows* rows, Py_ssize_t count) noexcept nogil:
@@ -174,50 +208,52 @@ cdef class TermScorer(Scorer):
                 row_prefetcher(rows, row, column, width),
             )
 
-    cdef void fill_by_row(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch) noexcept nogil:
+    cdef void sum_dense_rows(
+        self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, Py_ssize_t stride, double* scratch
+    ) noexcept nogil:
+        """out[r, k] = the sum of row r's terms for output k of the table."""
         cdef Py_ssize_t column, width, r, j
-        cdef Py_ssize_t stride = round_up(self.table_outputs, LINE)
         cdef double* staged = scratch + 2 * TILE_SIZE
-        cdef double* by_row = scratch + 3 * TILE_SIZE
-        cdef const double* x
         cdef Float64Rows cells
         cdef Transform transform
-        cdef Py_ssize_t step = self.depth_for_few_rows()
+        cdef WeightTable table
+        cdef Py_ssize_t step = self.depth_for_few_rows() if count <= FEW_ROWS else CHUNK
         for column from 0 <= column < self.n_features by step:
             width = min(step, self.n_features - column)
             cells = load_rows(rows, row, count, column, width, scratch)
-            transform = self.transform(rows, column)
-            for r in range(count):
-                x = cells.data + r * cells.stride
-                if self.centre != NULL or not isnan(self.threshold):
+            if self.centre != NULL or not isnan(self.threshold):
+                transform = self.transform(rows, column)
+                for r in range(count):
                     for j from 0 <= j < width by LANES:
-                        v_store(staged + j, transformed_row(v_load(x + j), j, transform))
-                    x = staged
-                add_dense_row(
-                    self.term, RowFeatures(width, x, NULL, 0, NULL), subtable(self.table, column, 0), self.table_outputs,
-                    column == 0, by_row + r * stride,
-                )
-        gather_rows(by_row, stride, count, self.table_outputs, out)
+                        v_store(staged + r * CHUNK + j, transformed_row(v_load(cells.data + r * cells.stride + j), j, transform))
+                cells = Float64Rows(staged, CHUNK)
+            table = subtable(self.table, column, 0)
+            if self.term == PRODUCT:
+                add_row_group(PRODUCT, PANEL, cells, count, table, width, self.table_outputs, column == 0, out, stride)
+            elif self.term == SQUARE:
+                add_row_group(SQUARE, NARROW_PANEL, cells, count, table, width, self.table_outputs, column == 0, out, stride)
+            else:
+                add_row_group(DISTANCE, NARROW_PANEL, cells, count, table, width, self.table_outputs, column == 0, out, stride)
 
-    cdef Status fill_sparse(
-        self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, double* scratch
+    cdef Status sum_sparse_rows(
+        self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* out, Py_ssize_t stride, double* scratch
     ) noexcept nogil:
+        """`sum_dense_rows` for CSR rows."""
         cdef Py_ssize_t r
         cdef Py_ssize_t outputs = self.table_outputs
-        cdef Py_ssize_t stride = round_up(outputs, LINE)
-        cdef bint one_column = self.term == PRODUCT and outputs == 1
+        cdef bint one_column = self.has_one_weight()
         cdef bint cached = self.n_features * self.table.stride <= CACHED_TABLE
-        cdef CsrReader* reader = <CsrReader*>(scratch + TILE * stride)
+        cdef CsrReader* reader = <CsrReader*>scratch
         cdef RowEntries entries
         cdef RowFeatures features
         cdef Prefetcher prefetcher[2]
         cdef double* totals
         if row == rows.start:
             open_reader(rows, self.threshold, not self.adds_duplicates(), <double*>reader)
-        memset(out if one_column else scratch, 0, (TILE if one_column else count * stride) * sizeof(double))
+        memset(out, 0, (TILE if one_column else (count - 1) * stride + round_up(outputs, LINE)) * sizeof(double))
         for r in range(count):
             entries = entries_of(reader, rows, row + r)
-            totals = scratch + r * stride
+            totals = out + r * stride
             while next_piece(&entries, reader, rows):
                 prefetcher[0] = piece_prefetcher(rows.values, entries)
                 prefetcher[1] = piece_prefetcher(rows.indices, entries)
@@ -234,8 +270,6 @@ cdef class TermScorer(Scorer):
                     add_row(DISTANCE, True, 0, features, self.table, outputs, False, totals)
             if entries.status != OK:
                 return entries.status
-        if not one_column:
-            gather_rows(scratch, stride, count, outputs, out)
         return OK
 
     def score_plain(self, X, OutputPlan plan not None, bint keep_single_precision):
@@ -265,17 +299,15 @@ cdef class TermScorer(Scorer):
         out = plan.new_output(count, keep_single_precision and columns.single_precision)
         return out if finisher.score_view(&rows, plan, out, count < TILE, &bad_row) == OK else None
 
-    cdef void exclude_impossible_classes(self, vec* scores, Py_ssize_t count) noexcept nogil:
-        """Set a score to -inf where the class's count of zero probabilities is not 0."""
-        cdef Py_ssize_t k, v
-        cdef vec penalty
+    cdef inline void exclude_impossible_classes(self, double* scores, Py_ssize_t stride, Py_ssize_t count) noexcept nogil:
+        """Set scores[class, r] to -inf where the class's count of zero probabilities is not 0. An infinite one becomes NaN."""
+        cdef const double* counts = scores + self.n_classes * stride
+        cdef Py_ssize_t k, at
+        cdef double no_zeros
         for k in range(self.n_classes):
-            for v in range((count + LANES - 1) // LANES):
-                penalty = v_if_equal(
-                    scores[(self.n_classes + k) * TILE_VECTORS + v], v_set(-self.zero_count_bias[k]), v_set(0.0),
-                    v_set(-INFINITY),
-                )
-                scores[k * TILE_VECTORS + v] = v_add(v_nan_unless_finite(scores[k * TILE_VECTORS + v]), penalty)
+            no_zeros = -self.zero_count_bias[k]
+            for at in range(k * stride, k * stride + count):
+                scores[at] += scores[at] * 0.0 + (0.0 if counts[at] == no_zeros else -INFINITY)
 
 
 cdef inline double zero_unless(bint wanted, const double* value) noexcept nogil:

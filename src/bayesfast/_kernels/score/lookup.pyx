@@ -4,7 +4,8 @@ from libc.stdint cimport uint32_t
 
 from bayesfast._kernels.input.batches cimport COLUMNS, MATRIX, OK, Rows, Status
 from bayesfast._kernels.input.category_codes cimport checked_starts, load_categories
-from bayesfast._kernels.score.scorer cimport Scorer, gather_rows, pack_transposed, table_stride
+from bayesfast._kernels.score.output_plan cimport PlanView
+from bayesfast._kernels.score.scorer cimport Scorer, gather_rows, group_size, pack_transposed, table_stride
 from bayesfast._kernels.simd.microkernels cimport LOOKUP, RowFeatures, WeightTable, add_row
 from bayesfast._kernels.simd.tiles cimport CHUNK, LINE, TILE, TILE_SIZE, round_up
 
@@ -41,17 +42,29 @@ cdef class CategoryScorer(Scorer):
         return 3 * TILE_SIZE + TILE * round_up(self.n_classes, LINE)
 
     cdef Status fill(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, double* scratch) noexcept nogil:
-        cdef Py_ssize_t column, width, r
         cdef Py_ssize_t stride = round_up(self.n_classes, LINE)
-        cdef uint32_t* table_rows = <uint32_t*>(scratch + 2 * TILE_SIZE)
         cdef double* by_row = scratch + 3 * TILE_SIZE
+        self.fill_rows(rows, row, count, by_row, stride, scratch)
+        gather_rows(by_row, stride, count, self.n_classes, scores)
+        return OK
+
+    cdef Py_ssize_t rows_at_once(self, const Rows* rows, const PlanView* plan) noexcept nogil:
+        return group_size(plan, self.n_outputs)
+
+    cdef Py_ssize_t row_scratch_size(self, const Rows* rows) noexcept nogil:
+        return 3 * TILE_SIZE
+
+    cdef Status fill_rows(
+        self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, Py_ssize_t stride, double* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t column, width, r
+        cdef uint32_t* table_rows = <uint32_t*>(scratch + 2 * TILE_SIZE)
         for column from 0 <= column < self.n_features by CHUNK:
             width = min(<Py_ssize_t>CHUNK, self.n_features - column)
             load_categories(rows, row, count, column, width, self.starts, table_rows, scratch)
             for r in range(count):
                 add_row(
                     LOOKUP, True, 0, RowFeatures(width, NULL, table_rows + r, TILE, NULL), self.table, self.n_classes,
-                    column == 0, by_row + r * stride,
+                    column == 0, scores + r * stride,
                 )
-        gather_rows(by_row, stride, count, self.n_classes, scores)
         return OK

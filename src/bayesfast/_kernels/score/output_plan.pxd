@@ -6,7 +6,7 @@ from bayesfast._kernels.input.batches cimport Strided
 
 
 cdef enum Output:
-    SCORES, LOG_ODDS, LOG_PROBA, PROBA, LIKELIEST, RISK, LEAST_RISK
+    SCORES, LOG_ODDS, LOG_PROBA, PROBA, LIKELIEST, TOP, RISK, LEAST_RISK
 
 cdef enum:  # positions in a rescaling
     SLOPE, FLOOR, SCALE, SHIFTS
@@ -17,7 +17,7 @@ cdef struct RowCost:
 
 cdef struct PlanView:  # an OutputPlan, as the finishing step reads it without the GIL
     Output output
-    Py_ssize_t n_classes, n_rescalings, n_actions, n_row_costs
+    Py_ssize_t n_classes, n_top, n_rescalings, n_actions, n_row_costs
     const double* rescalings  # [step, (slope, floor, scale, a shift for each class)]
     const double* loss  # [class, action]
     const RowCost* row_costs

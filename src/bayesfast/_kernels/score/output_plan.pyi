@@ -12,6 +12,7 @@ class OutputPlan:
         labels: Array | None = None,
         loss: Floats | None = None,
         row_costs: Sequence[tuple[int, int, Array]] = (),
+        n_top: int = 0,
     ) -> Self: ...
     @property
     def width(self) -> int: ...

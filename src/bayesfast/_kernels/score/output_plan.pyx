@@ -1,4 +1,4 @@
-"""What the finishing step does with a tile of scores, as data."""
+"""What the finishing step does with the scores, as data."""
 
 cimport numpy as cnp
 from cpython.ref cimport Py_INCREF
@@ -10,8 +10,13 @@ import numpy as np
 cnp.import_array()
 
 
+cdef enum:
+    PADDING = 8  # doubles after an array, so that its last vector can be read whole
+    EXACT_IN_FLOAT32 = 1 << 24
+
+
 cdef dict OUTPUTS = {"scores": SCORES, "log_odds": LOG_ODDS, "log_proba": LOG_PROBA, "proba": PROBA,
-                     "likeliest": LIKELIEST, "risk": RISK, "least_risk": LEAST_RISK}
+                     "likeliest": LIKELIEST, "top": TOP, "risk": RISK, "least_risk": LEAST_RISK}
 
 
 cdef class OutputPlan:
@@ -26,15 +31,17 @@ cdef class OutputPlan:
 
     `loss` is indexed [action, class]. Each of `row_costs` is (action, class, a cost for each row), and
     adds to it. "likeliest" and "least_risk" write the chosen entry of `labels`, which holds no objects.
+    "top" writes the probabilities of the `n_top` likeliest classes, and then those classes' positions.
     """
 
-    def __cinit__(self, str name, Py_ssize_t n_classes, rescalings=(), labels=None, loss=None, row_costs=()):
+    def __cinit__(self, str name, Py_ssize_t n_classes, rescalings=(), labels=None, loss=None, row_costs=(), Py_ssize_t n_top=0):
         cdef Output output = OUTPUTS[name]
-        if n_classes < 1 or (output == LOG_ODDS and n_classes != 2):
+        if n_classes < 1 or (output == LOG_ODDS and n_classes != 2) or (output == TOP and not 1 <= n_top <= n_classes):
             raise ValueError("this output does not suit the number of classes")
         self.owners = []
         self.view.output = output
         self.view.n_classes = n_classes
+        self.view.n_top = n_top if output == TOP else 0
         self.view.n_rescalings = len(rescalings)
         self.view.rescalings = self.keep(np.reshape(rescalings, (len(rescalings), SHIFTS + n_classes)))
         self.rows_with_costs = -1
@@ -42,7 +49,7 @@ cdef class OutputPlan:
             self.set_loss(loss, row_costs)
         cdef Py_ssize_t choices = self.view.n_actions or n_classes
         self.chooses = output in (LIKELIEST, LEAST_RISK)
-        self.width = 0 if self.chooses or output == LOG_ODDS else choices
+        self.width = 0 if self.chooses or output == LOG_ODDS else 2 * self.view.n_top or choices
         if self.chooses:
             labels = np.array(labels)
             if labels.shape != (choices,) or labels.dtype.hasobject:
@@ -53,9 +60,10 @@ cdef class OutputPlan:
             self.view.label_size = labels.itemsize
 
     cdef const double* keep(self, values) except NULL:
-        values = np.array(values, dtype=np.float64, order="C")
-        self.owners.append(values)
-        return <const double*>checked_data(values, FLOAT64, 0, False)
+        padded = np.zeros(values.size + PADDING)
+        padded[:values.size].reshape(values.shape)[...] = values
+        self.owners.append(padded)
+        return <const double*>checked_data(padded, FLOAT64, 0, False)
 
     cdef int set_loss(self, loss, row_costs) except -1:
         if not len(loss):
@@ -80,6 +88,8 @@ cdef class OutputPlan:
         """An empty result for this many rows."""
         cdef cnp.npy_intp shape[2]
         shape[0], shape[1] = count, self.width
+        if self.view.n_top and self.view.n_classes > EXACT_IN_FLOAT32:
+            single_precision = False
         if self.label_dtype is None:
             return cnp.PyArray_EMPTY(2 if self.width else 1, shape, cnp.NPY_FLOAT if single_precision else cnp.NPY_DOUBLE, 0)
         Py_INCREF(self.label_dtype)  # PyArray_Empty steals a reference

@@ -4,9 +4,10 @@ from libc.string cimport memset
 
 from bayesfast._kernels.input.batches cimport COLUMNS, MATRIX, OK, Rows, Status
 from bayesfast._kernels.input.dense_tiles cimport load_whole_tile
-from bayesfast._kernels.score.scorer cimport FEW_ROWS, Scorer, as_float64
+from bayesfast._kernels.score.output_plan cimport PlanView
+from bayesfast._kernels.score.scorer cimport FEW_ROWS, Scorer, as_float64, group_size
 from bayesfast._kernels.simd.microkernels cimport PRODUCT, STRIP, RowFeatures, WeightTable, row_block, tile_block
-from bayesfast._kernels.simd.tiles cimport LINE, TILE, TILE_SIZE, round_up
+from bayesfast._kernels.simd.tiles cimport CHUNK, LINE, TILE, TILE_SIZE, round_up
 from bayesfast._kernels.simd.vector cimport LANES, PANEL, v_fma, v_load, v_mul, v_set, v_store, v_sub, vec
 
 import numpy as np
@@ -57,22 +58,43 @@ cdef class QuadraticScorer(Scorer):
         return TILE_SIZE + 2 * TILE * (self.n_features + LINE)
 
     cdef Status fill(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, double* scratch) noexcept nogil:
-        cdef double* tile = scratch + TILE_SIZE
+        load_whole_tile(rows, row, count, scratch + TILE_SIZE, scratch)
+        self.score_classes(0, self.n_classes, scratch + TILE_SIZE, count, scores)
+        return OK
+
+    cdef Py_ssize_t rows_at_once(self, const Rows* rows, const PlanView* plan) noexcept nogil:
+        return group_size(plan, self.n_outputs)
+
+    cdef Status fill_rows(
+        self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, Py_ssize_t stride, double* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t first, width, k, r
+        load_whole_tile(rows, row, count, scratch + TILE_SIZE, scratch)
+        for first from 0 <= first < self.n_classes by CHUNK:
+            width = min(<Py_ssize_t>CHUNK, self.n_classes - first)
+            self.score_classes(first, width, scratch + TILE_SIZE, count, scratch)
+            for r in range(count):
+                for k in range(width):
+                    scores[r * stride + first + k] = scratch[k * TILE + r]
+        return OK
+
+    cdef void score_classes(
+        self, Py_ssize_t first, Py_ssize_t n_classes, double* tile, Py_ssize_t count, double* scores
+    ) noexcept nogil:
+        """scores[k, r] = the score of the tile's row r for class first + k. The memory after the tile is scratch."""
         cdef double* centred = tile + TILE * (self.n_features + LINE)
         cdef Py_ssize_t k, r
-        load_whole_tile(rows, row, count, tile, scratch)
-        for k in range(self.n_classes):
+        for k in range(n_classes):
             if count > FEW_ROWS:
                 for r from 0 <= r < count by STRIP * LANES:
                     if 2 * (count - r) > STRIP * LANES:
-                        self.score_strip(STRIP, k, tile + r, centred, scores + k * TILE + r)
+                        self.score_strip(STRIP, first + k, tile + r, centred, scores + k * TILE + r)
                     else:
-                        self.score_strip(STRIP // 2, k, tile + r, centred, scores + k * TILE + r)
+                        self.score_strip(STRIP // 2, first + k, tile + r, centred, scores + k * TILE + r)
             else:
                 memset(scores + k * TILE, 0, LINE * sizeof(double))
                 for r in range(count):
-                    scores[k * TILE + r] = self.score_row(k, tile + r, centred)
-        return OK
+                    scores[k * TILE + r] = self.score_row(first + k, tile + r, centred)
 
     cdef inline void score_strip(
         self, int vectors, Py_ssize_t k, const double* tile, double* centred, double* out

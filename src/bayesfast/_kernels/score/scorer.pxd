@@ -4,10 +4,13 @@ cimport numpy as cnp
 
 from bayesfast._kernels.input.batches cimport Rows, Status
 from bayesfast._kernels.score.output_plan cimport Destination, OutputPlan, PlanView
+from bayesfast._kernels.simd.tiles cimport TILE
 
 
 cdef enum:
     FEW_ROWS = 3  # up to this many rows, vectorising across classes beats a mostly empty tile
+    MANY_CLASSES = 128  # from this many on, scores are best kept row by row
+    GROUP_SCORES = 1 << 21  # the most scores to hold for a group of rows
 
 
 cdef class Scorer:
@@ -15,8 +18,9 @@ cdef class Scorer:
     cdef double cell_cost  # rough nanoseconds for each value of the input
     cdef int layouts  # a bit for each layout that the kernel reads
     cdef bint must_be_finite  # if false, a class may score -inf before its bias is added
-    cdef Py_ssize_t n_outputs  # rows of the score tile that the kernel writes
-    cdef const double* bias  # (classes,), added to the kernel's scores
+    cdef bint by_row  # whether the kernel writes one row's scores at a time, in `fill_row`
+    cdef Py_ssize_t n_outputs  # values that the kernel writes for each row: the scores, and then any others
+    cdef const double* bias  # (classes,) from `new_table` or `pack_vector`, added to the kernel's scores
     cdef const double* sparse_bias  # (classes,), used in place of `bias` for CSR rows
     cdef list owners  # the arrays that the pointers point into
 
@@ -24,9 +28,22 @@ cdef class Scorer:
     cdef double* pack_vector(self, values, Py_ssize_t size) except NULL
     cdef Py_ssize_t scratch_size(self, const Rows* rows) noexcept nogil
     cdef Status fill(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, double* scratch) noexcept nogil
-    cdef Status run(
+    cdef Status fill_row(self, const Rows* rows, Py_ssize_t row, double* scores, double* scratch) noexcept nogil
+    cdef Py_ssize_t rows_at_once(self, const Rows* rows, const PlanView* plan) noexcept nogil
+    cdef Py_ssize_t row_scratch_size(self, const Rows* rows) noexcept nogil
+    cdef Status fill_rows(
+        self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, Py_ssize_t stride, double* scratch
+    ) noexcept nogil
+    cdef Status run_tiles(
         self, const Rows* rows, const PlanView* plan, Destination destination, double* scores, Py_ssize_t* bad_row
     ) noexcept nogil
+    cdef Status run_rows(
+        self, const Rows* rows, const PlanView* plan, Destination destination, double* scores, Py_ssize_t* bad_row
+    ) noexcept nogil
+    cdef Status run(
+        self, const Rows* rows, const PlanView* plan, Destination destination, double* memory, Py_ssize_t* bad_row
+    ) noexcept nogil
+    cdef Py_ssize_t memory_size(self, const Rows* rows, const PlanView* plan) noexcept nogil
     cdef bint accepts(self, const Rows* rows, OutputPlan plan) noexcept
     cpdef double cost(self, double count, double cells) noexcept
     cdef Status score_view(self, const Rows* rows, OutputPlan plan, cnp.ndarray out, bint hold_gil, Py_ssize_t* bad_row) except *
@@ -40,6 +57,16 @@ cdef void pack_transposed(
     const double[:, :] by_class, bint relative, double* table, Py_ssize_t stride, const double[:, :] subtrahend=*
 ) noexcept
 cdef void gather_rows(double* by_row, Py_ssize_t stride, Py_ssize_t count, Py_ssize_t outputs, double* scores) noexcept nogil
+
+
+cdef inline bint suits_rows(const PlanView* plan) noexcept nogil:
+    """Whether a scorer that can fill either should fill rows. A tile is better for a large loss, which it reads once."""
+    return plan.n_classes >= MANY_CLASSES and plan.n_actions < MANY_CLASSES
+
+
+cdef inline Py_ssize_t group_size(const PlanView* plan, Py_ssize_t n_outputs) noexcept nogil:
+    """`rows_at_once` for a scorer that can fill either, and gains from taking several rows."""
+    return max(1, min(<Py_ssize_t>TILE, GROUP_SCORES // n_outputs)) if suits_rows(plan) else 0
 
 
 cdef inline bint has_format(X, str wanted) except -1:

@@ -1,12 +1,13 @@
-"""The base of all scorers: the loop over tiles, which hands each to the finishing step."""
+"""The base of all scorers: the loops over tiles and over rows, which hand each to the finishing step."""
 
 cimport numpy as cnp
 from cpython.mem cimport PyMem_RawFree
 from libc.string cimport memset
 
 from bayesfast._kernels.input.batches cimport BAD_ROW, CSR, MALFORMED, OK, Batch, Rows, Status, raise_for, view_csr, view_matrix
-from bayesfast._kernels.score.finishing cimport finish_tile, finishing_size
+from bayesfast._kernels.score.finishing cimport finish, finishing_size
 from bayesfast._kernels.score.output_plan cimport LEAST_RISK, LIKELIEST, LOG_ODDS, Destination, OutputPlan, PlanView
+from bayesfast._kernels.score.score_shape cimport row_shape, tile_shape
 from bayesfast._kernels.simd.microkernels cimport ROW_VECTORS
 from bayesfast._kernels.simd.tiles cimport CHUNK, LINE, TILE, Prefetcher, allocate, line_aligned, round_up, rows_to_tile
 from bayesfast._kernels.simd.vector cimport LANES, prefetch, vec
@@ -27,7 +28,8 @@ cdef class Scorer:
     """Immutable packed tables that turn rows into one score per class. Safe to share between threads.
 
     A subclass overrides `fill` and, if that needs memory, `scratch_size`. Its `__init__` sets `n_features`, `n_classes`,
-    `n_outputs`, `cell_cost`, `layouts` and `bias`, and also `sparse_bias` if it reads CSR rows.
+    `n_outputs`, `cell_cost`, `layouts` and `bias`, and also `sparse_bias` if it reads CSR rows. One that works a row at a time
+    sets `by_row`, and overrides `fill_row` instead of `fill`.
     """
 
     def __cinit__(self, *args, **kwargs):
@@ -49,7 +51,7 @@ cdef class Scorer:
         return packed
 
     cdef Py_ssize_t scratch_size(self, const Rows* rows) noexcept nogil:
-        """The doubles of scratch that `fill` needs for this input."""
+        """The doubles of scratch that `fill` or `fill_row` needs for this input."""
         return 0
 
     cdef Status fill(self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, double* scratch) noexcept nogil:
@@ -60,19 +62,42 @@ cdef class Scorer:
         """
         return MALFORMED
 
-    cdef Status run(
+    cdef Status fill_row(self, const Rows* rows, Py_ssize_t row, double* scores, double* scratch) noexcept nogil:
+        """Write one row's scores[class], without the bias.
+
+        `scores` starts a cache line, has room for `n_outputs` rounded up to whole lines, and is not cleared. Rows come in
+        order from `rows.start`, and `scratch` persists from one to the next. To refuse a row, give it a NaN score.
+        """
+        return MALFORMED
+
+    cdef Py_ssize_t rows_at_once(self, const Rows* rows, const PlanView* plan) noexcept nogil:
+        """The most rows to give `fill_rows`, or 0 to fill tiles.
+
+        A row's probabilities round differently in a tile, so whether this is 0 must not depend on the number of rows.
+        """
+        return self.by_row
+
+    cdef Py_ssize_t row_scratch_size(self, const Rows* rows) noexcept nogil:
+        """The doubles of scratch that `fill_rows` needs for this input."""
+        return self.scratch_size(rows)
+
+    cdef Status fill_rows(
+        self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, Py_ssize_t stride, double* scratch
+    ) noexcept nogil:
+        """`fill_row` for scores[r, class]. A scorer overrides it, and `rows_at_once`, to read its tables once for several rows."""
+        return self.fill_row(rows, row, scores, scratch)
+
+    cdef Status run_tiles(
         self, const Rows* rows, const PlanView* plan, Destination destination, double* scores, Py_ssize_t* bad_row
     ) noexcept nogil:
-        """Fill and finish each tile in turn. The memory at `scores` holds the tile, and then both steps' scratch."""
+        """Fill and finish each tile in turn."""
+        cdef Py_ssize_t n_classes = plan.n_classes
         cdef double* finishing = scores + TILE * (self.n_outputs + LINE)
-        cdef double* scratch = finishing + finishing_size(plan)
+        cdef double* scratch = finishing + finishing_size(plan, tile_shape(n_classes, TILE))
         cdef const double* bias = self.sparse_bias if rows.layout == CSR else self.bias
-        cdef Py_ssize_t row_size = plan.label_size
+        cdef Py_ssize_t row_size = output_row_size(plan, destination.single_precision)
         cdef Py_ssize_t row, count, bad_row_in_tile, at
         cdef Status status
-        if plan.output not in (LIKELIEST, LEAST_RISK):
-            row_size = sizeof(float) if destination.single_precision else sizeof(double)
-            row_size *= 1 if plan.output == LOG_ODDS else plan.n_actions or plan.n_classes
         for row from rows.start <= row < rows.stop by TILE:
             count = min(<Py_ssize_t>TILE, rows.stop - row)
             for at in range(0, TILE * row_size if row_size <= SMALL_OUTPUT and count == TILE else 0, 64):
@@ -83,14 +108,61 @@ cdef class Scorer:
                 return status
             destination.rows_left = rows.stop - row
             if count == TILE:  # as a constant, it unrolls every loop
-                bad_row_in_tile = finish_tile(plan, <vec*>scores, bias, self.must_be_finite, row, TILE, &destination, finishing)
+                bad_row_in_tile = finish(
+                    plan, <vec*>scores, tile_shape(n_classes, TILE), bias, self.must_be_finite, row, &destination, finishing
+                )
             else:
-                bad_row_in_tile = finish_tile(plan, <vec*>scores, bias, self.must_be_finite, row, count, &destination, finishing)
+                bad_row_in_tile = finish(
+                    plan, <vec*>scores, tile_shape(n_classes, count), bias, self.must_be_finite, row, &destination, finishing
+                )
             if bad_row_in_tile >= 0:
                 bad_row[0] = row + bad_row_in_tile
                 return BAD_ROW
             destination.data += count * row_size
         return OK
+
+    cdef Status run_rows(
+        self, const Rows* rows, const PlanView* plan, Destination destination, double* scores, Py_ssize_t* bad_row
+    ) noexcept nogil:
+        """Fill a few rows at a time, and finish each in turn."""
+        cdef Py_ssize_t at_once = max(1, min(self.rows_at_once(rows, plan), rows.stop - rows.start))
+        cdef Py_ssize_t stride = row_stride(self.n_outputs)
+        cdef double* finishing = scores + at_once * stride
+        cdef double* scratch = finishing + finishing_size(plan, row_shape(plan.n_classes))
+        cdef const double* bias = self.sparse_bias if rows.layout == CSR else self.bias
+        cdef Py_ssize_t row_size = output_row_size(plan, destination.single_precision)
+        cdef Py_ssize_t row, count, r
+        cdef vec* one_row
+        cdef Status status
+        for row from rows.start <= row < rows.stop by at_once:
+            count = min(at_once, rows.stop - row)
+            status = self.fill_rows(rows, row, count, scores, stride, scratch)
+            if status != OK:
+                bad_row[0] = row
+                return status
+            for r in range(count):
+                one_row = <vec*>(scores + r * stride)
+                if finish(plan, one_row, row_shape(plan.n_classes), bias, self.must_be_finite, row + r, &destination, finishing) == 0:
+                    bad_row[0] = row + r
+                    return BAD_ROW
+                destination.data += row_size
+        return OK
+
+    cdef Status run(
+        self, const Rows* rows, const PlanView* plan, Destination destination, double* memory, Py_ssize_t* bad_row
+    ) noexcept nogil:
+        """Write the output for all the rows, with `memory_size` doubles to work in."""
+        if self.rows_at_once(rows, plan):
+            return self.run_rows(rows, plan, destination, memory, bad_row)
+        return self.run_tiles(rows, plan, destination, memory, bad_row)
+
+    cdef Py_ssize_t memory_size(self, const Rows* rows, const PlanView* plan) noexcept nogil:
+        """The doubles that hold the scores, then the finishing step's scratch, and then the scorer's."""
+        cdef Py_ssize_t at_once = self.rows_at_once(rows, plan)
+        if at_once:
+            return (max(1, min(at_once, rows.stop - rows.start)) * row_stride(self.n_outputs)
+                    + finishing_size(plan, row_shape(plan.n_classes)) + self.row_scratch_size(rows))
+        return TILE * (self.n_outputs + LINE) + finishing_size(plan, tile_shape(plan.n_classes, TILE)) + self.scratch_size(rows)
 
     cdef bint accepts(self, const Rows* rows, OutputPlan plan) noexcept:
         """Whether the input's layout and shape, and the plan, suit this scorer."""
@@ -104,7 +176,7 @@ cdef class Scorer:
     cdef Status score_view(self, const Rows* rows, OutputPlan plan, cnp.ndarray out, bint hold_gil, Py_ssize_t* bad_row) except *:
         """Allocate scratch, and score checked rows into a checked output."""
         cdef Destination destination = Destination(cnp.PyArray_BYTES(out), cnp.PyArray_TYPE(out) == cnp.NPY_FLOAT, 0)
-        cdef void* memory = allocate(TILE * (self.n_outputs + LINE) + finishing_size(&plan.view) + self.scratch_size(rows))
+        cdef void* memory = allocate(self.memory_size(rows, &plan.view))
         cdef Status status
         if hold_gil:
             status = self.run(rows, &plan.view, destination, line_aligned(memory), bad_row)
@@ -148,6 +220,19 @@ cdef class Scorer:
             if view_csr(data, indices, indptr, shape[0], shape[1], &rows):
                 return self.score_if_small(&rows, rows.stored, plan, keep_single_precision)
         return None
+
+
+cdef inline Py_ssize_t output_row_size(const PlanView* plan, bint single_precision) noexcept nogil:
+    """The bytes of output for one row."""
+    if plan.output in (LIKELIEST, LEAST_RISK):
+        return plan.label_size
+    cdef Py_ssize_t width = 1 if plan.output == LOG_ODDS else plan.n_actions or 2 * plan.n_top or plan.n_classes
+    return width * (sizeof(float) if single_precision else sizeof(double))
+
+
+cdef inline Py_ssize_t row_stride(Py_ssize_t outputs) noexcept nogil:
+    """The doubles from one row's scores to the next: an odd number of lines, which spreads rows over the cache's sets."""
+    return round_up(outputs + LINE, LINE) | LINE
 
 
 cdef object as_float64(values, tuple shape):
