@@ -27,6 +27,11 @@ class TextTable(NamedTuple):
         rows = [[corner, *headings], *([name, *row] for name, row in zip(names, cells, strict=True))]
         return cls([[_format_cell(cell) for cell in row] for row in rows])
 
+    @property
+    def width(self) -> int:
+        """The characters in the longest line of its text."""
+        return max(map(len, str(self).split("\n")))
+
     def __str__(self) -> str:
         first, *others = (max(map(len, column)) for column in zip(*self.rows, strict=True))
         return "\n".join(

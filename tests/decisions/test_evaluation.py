@@ -1,13 +1,18 @@
 """The report on a model or a rule."""
 
+import re
+from collections import Counter
+
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 from sklearn import metrics
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bayesfast as bf
-from tests.support import blobs, close
+from bayesfast.decision import _rows
+from tests.support import blobs, close, peak_mb
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -57,3 +62,84 @@ def test_what_is_undefined_is_a_dash():
     report = bf.evaluate(bf.NearestCentroid("manhattan").fit(X, y), X[y < 2], y[y < 2])
     assert np.isnan([report.log_loss, report.recall[2], *report.auc]).all()
     assert "nan" not in str(report)
+
+
+def many_classes(n_classes=60, spread=1.0):
+    """A model whose rounded rows tie often, and test rows that leave its last class out."""
+    rng = np.random.default_rng(0)
+    means, y = rng.normal(0, 2, (n_classes, 2)), rng.integers(0, n_classes - 1, 600)
+    names = [f"<i>{'Bacteria;' * 12}genus {k:05}" for k in range(n_classes)]
+    model = bf.GaussianNB.from_parameters(means, np.full((n_classes, 2), spread), np.ones(n_classes), names)
+    return model, np.round(rng.normal(means[y])), model.classes_[y]
+
+
+@pytest.mark.parametrize("spread", [1, 1e-4])
+def test_blocks_of_rows_give_the_figures_of_all_at_once(monkeypatch, spread):
+    model, X, y = many_classes(spread=spread)
+    whole = bf.evaluate(model, X, y)
+    monkeypatch.setattr(_rows, "_BLOCK_SCORES", 1)
+    report, log_proba = bf.evaluate(model, X, y), model.predict_log_proba(X)
+    log_odds = [column - logsumexp(np.delete(log_proba, k, 1), axis=1) for k, column in enumerate(log_proba.T)]
+    for areas, formula in [
+        (report.auc, metrics.roc_auc_score),
+        (report.average_precision, metrics.average_precision_score),
+    ]:
+        close(areas[:-1], [formula(y == name, log_odds[k]) for k, name in enumerate(model.classes_[:-1])])
+        assert np.isnan(areas[-1])
+    for name in ("log_loss", "brier_score", "calibration_error", "mean_cost"):
+        close(getattr(report, name), getattr(whole, name))
+    close(report.confusion_matrix, metrics.confusion_matrix(y, model.predict(X), labels=model.classes_))
+
+
+def test_many_classes_print_as_their_worst_and_the_commonest_confusions():
+    model, X, y = many_classes()
+    report, predicted = bf.evaluate(model, X, y), model.predict(X)
+    lines = str(report).splitlines()
+    assert len(lines) < 40
+    assert max(map(len, lines)) < 120
+    errors = [(truth[-11:], guess[-11:]) for truth, guess in zip(y, predicted, strict=True) if truth != guess]
+    (truth, guess), count = Counter(sorted(errors)).most_common(1)[0]
+    assert re.fullmatch(f".*{truth} .*{guess} +{count}", lines[3])
+    worst = Counter(sorted(truth for truth, _ in errors)).most_common(1)[0][0]
+    assert worst in lines[1 + next(i for i, line in enumerate(lines) if line.startswith("class "))]
+    assert f"{np.nanmean(report.recall):.4f}" in next(line for line in lines if line.startswith("mean of all"))
+    assert len(report._repr_html_()) < 6000
+    assert "<i>" not in report._repr_html_()
+
+
+def test_memory_follows_neither_rows_by_classes_nor_classes_squared(monkeypatch):
+    monkeypatch.setattr(_rows, "_BLOCK_SCORES", 50_000)
+    model = bf.GaussianNB.from_parameters(np.arange(5000.0)[:, None], np.ones((5000, 1)), np.ones(5000))
+    X, y = np.arange(1000.0)[:, None], np.arange(1000)
+    assert peak_mb(lambda: str(bf.evaluate(model, X, y))) < 10  # those would be 40 and 200
+
+
+def test_a_label_that_the_model_never_saw_is_an_error():
+    X, y = blobs(4, 2, 50)
+    model, known = bf.GaussianNB().fit(X[y > 0], y[y > 0]), y > 0
+    report, predicted = bf.evaluate(model, X, y), model.predict(X)
+    proba, truth = np.column_stack([np.zeros(len(y)), model.predict_proba(X)]), np.eye(4)[y]
+    assert report.unseen_labels.tolist() == [0]
+    close(report.confusion_matrix, metrics.confusion_matrix(y, predicted, labels=[1, 2, 3, 0])[:, :3])
+    close(
+        [report.precision, report.recall], metrics.precision_recall_fscore_support(y, predicted, labels=[1, 2, 3])[:2]
+    )
+    close(report.auc, metrics.roc_auc_score(truth[:, 1:], proba[:, 1:], average=None))
+    close([report.mean_cost, report.brier_score], [(predicted != y).mean(), ((proba - truth) ** 2).sum(axis=1).mean()])
+    close(report.log_loss, metrics.log_loss(y[known], proba[known, 1:]))
+    assert report.calibration_error > bf.evaluate(model, X[known], y[known]).calibration_error
+    assert "50 of the 200 rows have a label that the model never saw" in str(report)
+
+
+def test_an_unseen_label_costs_the_most_that_its_action_can():
+    model = bf.GaussianNB.from_parameters([[0], [10]], [[1], [1]], [1, 1], ["fraud", "ok"])
+    loss = {"allow": {"fraud": [7, 8, 9]}, "block": {"ok": 2}}
+    report = bf.evaluate(model, [[0], [10], [10]], ["new", "new", "ok"], loss)
+    close(report.mean_cost, (2 + 8 + 0) / 3)
+    assert report.confusion_matrix.tolist() == [[0, 1, 1], [0, 0, 1]]
+
+
+def test_labels_that_are_all_unseen_are_refused_as_a_slip():
+    X, y = blobs()
+    with pytest.raises(ValueError, match="Check their spelling and their type"):
+        bf.evaluate(bf.GaussianNB().fit(X, y), X, y.astype(str))

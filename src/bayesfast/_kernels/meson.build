@@ -7,6 +7,7 @@ portable_modules = [
   'input/batches',
   'input/labels',
   'input/sequence_views',
+  'roc/block_ranks',
   'score/output_plan',
   'score/sparse_table',
   'simd/cpu',

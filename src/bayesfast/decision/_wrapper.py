@@ -37,16 +37,19 @@ FOLDS = integer_from(2) | Constraint(
 )
 
 
+def unknown_labels_error(labels: Array, classes: Array) -> ValueError:
+    return ValueError(
+        f"y has the labels {show_labels(labels)}, but the model's classes are {show_labels(classes)}. "
+        "Check their spelling and their type."
+    )
+
+
 def codes_among(classes: Array, y: Data) -> Codes:
     """Each label's position among a fitted model's classes."""
     present, codes = read_labels(y, warn=True)
     positions = positions_in(classes, present)
     if (positions < 0).any():
-        raise ValueError(
-            f"y has the labels {show_labels(present[positions < 0])}, "
-            f"but the model's classes are {show_labels(classes)}. "
-            "Check their spelling and their type."
-        )
+        raise unknown_labels_error(present[positions < 0], classes)
     recode(codes, positions)
     return codes
 

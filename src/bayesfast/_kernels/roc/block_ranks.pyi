@@ -1,0 +1,3 @@
+from bayesfast._typing import Array, Floats
+
+def add_ranks(negatives: Floats, positives: Floats, stops: Array, below: Array, not_above: Array) -> None: ...
