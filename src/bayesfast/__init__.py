@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         neighbors,
         reference,
         scorecard,
+        taxonomy,
         text,
     )
     from bayesfast import plot as plot
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from bayesfast.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
     from bayesfast.neighbors import NearestCentroid
     from bayesfast.scorecard import ScorecardClassifier
+    from bayesfast.taxonomy import TaxonomyClassifier
     from bayesfast.text import TextClassifier
 
 _NAMES_BY_MODULE = {
@@ -61,6 +63,7 @@ _NAMES_BY_MODULE = {
     "neighbors": ["NearestCentroid"],
     "reference": [],
     "scorecard": ["ScorecardClassifier"],
+    "taxonomy": ["TaxonomyClassifier"],
     "text": ["TextClassifier"],
     "_core.explanation": ["Explanation"],
 }
@@ -82,6 +85,7 @@ __all__ = [
     "NeymanPearsonClassifier",
     "QuadraticDiscriminantAnalysis",
     "ScorecardClassifier",
+    "TaxonomyClassifier",
     "TextClassifier",
     "decision",
     "diagnostics",
@@ -99,6 +103,7 @@ __all__ = [
     "save",
     "scorecard",
     "set_num_threads",
+    "taxonomy",
     "text",
     "threads",
 ]

@@ -9,8 +9,10 @@ portable_modules = [
   'input/sequence_views',
   'roc/block_ranks',
   'score/output_plan',
+  'score/rounded_table',
   'score/sparse_table',
   'simd/cpu',
+  'strings/repeats',
   'strings/symbols',
   'strings/tokens',
   'strings/trie',
@@ -20,6 +22,7 @@ portable_modules = [
 # Modules that are compiled once for each instruction set. __init__.py finds them by their file names.
 vector_modules = [
   'fit/class_sums',
+  'fit/kmer_counts',
   'fit/ngram_counts',
   'fit/table_sweeps',
   'input/category_codes',
@@ -28,6 +31,8 @@ vector_modules = [
   'roc/ranking',
   'roc/sorting',
   'score/binary_dot',
+  'score/bootstrap',
+  'score/class_search',
   'score/discriminant',
   'score/finishing',
   'score/linear_diagonal',
@@ -38,8 +43,10 @@ vector_modules = [
   'score/quadratic',
   'score/scorecard',
   'score/scorer',
+  'score/taxonomy',
   'simd/accumulate',
   'strings/encoding',
+  'strings/kmers',
 ]
 
 isas = {'baseline': []}

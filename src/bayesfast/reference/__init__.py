@@ -17,10 +17,12 @@ from bayesfast.reference._markov import Chains, Encoded, encode, markov, markov_
 from bayesfast.reference._posteriors import log_softmax, softmax
 from bayesfast.reference._roc import roc_auc, roc_curve
 from bayesfast.reference._scorecard import ScorecardTerm, interval_codes, scaled_cells, scorecard, student_t
+from bayesfast.reference._taxonomy import KmerModel, taxonomy, taxonomy_bootstrap, taxonomy_fit
 
 __all__ = [
     "Chains",
     "Encoded",
+    "KmerModel",
     "ScorecardTerm",
     "bernoulli",
     "categorical",
@@ -39,4 +41,7 @@ __all__ = [
     "scorecard",
     "softmax",
     "student_t",
+    "taxonomy",
+    "taxonomy_bootstrap",
+    "taxonomy_fit",
 ]

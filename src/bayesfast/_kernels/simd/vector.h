@@ -47,6 +47,7 @@ typedef uint64_t vec_bits __attribute__((vector_size(8 * LANES)));
         return (vec)(((vec_bits)yes & mask) | ((vec_bits)no & ~mask));    \
     }
 PRIMITIVE vec v_set(double x) { return x - (vec){0}; }
+PRIMITIVE vec v_add_integers(vec a, vec b) { return (vec)((vec_bits)a + (vec_bits)b); }
 
 #if defined(__clang__) || __GNUC__ >= 12
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
@@ -93,6 +94,7 @@ typedef union { double lane[LANES]; uint64_t bits[LANES]; } vec;
         EACH(lane, a.lane[i] op b.lane[i] ? yes.lane[i] : no.lane[i])     \
     }
 PRIMITIVE vec v_set(double x) { EACH(lane, x) }
+PRIMITIVE vec v_add_integers(vec a, vec b) { EACH(bits, a.bits[i] + b.bits[i]) }
 PRIMITIVE void v_transpose(vec *rows) {
     for (int i = 0; i < LANES; i++)
         for (int j = 0; j < i; j++) {

@@ -18,6 +18,7 @@ cdef extern from "simd/vector.h" nogil:
     vec v_load_half(const double* source)
     void v_store(double* target, vec a)
     vec v_add(vec a, vec b)
+    vec v_add_integers(vec a, vec b)  # of any unsigned width, as long as no sum overflows
     vec v_sub(vec a, vec b)
     vec v_mul(vec a, vec b)
     vec v_div(vec a, vec b)

@@ -1,0 +1,19 @@
+from typing import Self
+
+from bayesfast._kernels.strings.symbols import Coder
+from bayesfast._typing import Array, Codes
+
+MAX_K: int
+
+class KmerReader:
+    def __new__(cls, k: int, coder: Coder) -> Self: ...
+    @property
+    def k(self) -> int: ...
+
+class KmerIndex:
+    def __new__(cls, reader: KmerReader, kmers: Array) -> Self: ...
+    @property
+    def reader(self) -> KmerReader: ...
+    @property
+    def size(self) -> int: ...
+    def positions(self, kmers: Array) -> Codes: ...
