@@ -1,6 +1,7 @@
 """Every benchmark case. `make targets` and asv time `CASES`, and `make compare` times `GRID`."""
 
-from . import decisions, grid, metrics, models, scorecard, sequences, tables
+from . import decisions, grid, many_counts, metrics, models, scorecard, sequences, tables
 
 CASES = [*models.CASES, *sequences.CASES, *metrics.CASES, *decisions.CASES, *tables.CASES, *scorecard.CASES]
+CASES += many_counts.CASES
 GRID = grid.CASES

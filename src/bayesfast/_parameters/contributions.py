@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from bayesfast._input.numeric import NumericRows
 from bayesfast._input.sparse import without_duplicates
 from bayesfast._threads import row_blocks
-from bayesfast._typing import Floats, Positions
+from bayesfast._typing import Array, Floats, Positions
 
 _BLOCK_CELLS = 1 << 15
 
@@ -54,6 +54,33 @@ def cell_contributions(
     return Contributions(baseline, values, rows.column_names)
 
 
+def _weighted(x: Floats, gaps: Floats, rows: NumericRows, threshold: float | None) -> Floats:
+    if threshold is not None:
+        x = (x > (np.float32(threshold) if rows.single_precision else threshold)).astype(np.float64)
+    return np.where(x == 0, 0, x * gaps)
+
+
+def nonzero_contributions(
+    rows: NumericRows, pair: ClassPair, weights_at: Callable[[Positions, Array], Floats], threshold: float | None
+) -> Any:
+    """Each cell times the gap between the two classes' weights, which are looked up only where a cell is not 0."""
+
+    def of_cells(x: Floats, sides: ClassPair, columns: Array) -> Floats:
+        gaps = difference(weights_at(sides.target, columns), weights_at(sides.versus, columns))
+        return _weighted(x, gaps, rows, threshold)
+
+    def of_block(X: Floats, sides: ClassPair) -> Floats:
+        cells = np.nonzero(X)
+        X[cells] = of_cells(X[cells], sides.of_rows(cells[0]), cells[1])
+        return X
+
+    if not rows.is_sparse:
+        return _by_block(rows, pair, of_block)
+    X = csr_array(without_duplicates(rows.values), dtype=np.float64)
+    X.data = of_cells(X.data, pair.of_rows(np.repeat(np.arange(rows.n_rows), np.diff(X.indptr))), X.indices)
+    return X
+
+
 def linear_contributions(
     rows: NumericRows,
     pair: ClassPair,
@@ -69,24 +96,16 @@ def linear_contributions(
     measured from 0, and the baseline takes up the rest.
     """
 
-    def weighted(x: Floats, gaps: Floats) -> Floats:
-        if threshold is not None:
-            x = (x > (np.float32(threshold) if rows.single_precision else threshold)).astype(np.float64)
-        return np.where(x == 0, 0, x * gaps)
-
     def midpoints(sides: ClassPair) -> Floats | float:
         return 0.0 if means is None else (means[sides.target] + means[sides.versus]) / 2
 
     baseline = pair.gap(bias)
     if not rows.is_sparse:
-        return Contributions(
-            baseline,
-            _by_block(rows, pair, lambda X, sides: weighted(X - midpoints(sides), sides.gap(weights))),
-            rows.column_names,
+        values = _by_block(
+            rows, pair, lambda X, sides: _weighted(X - midpoints(sides), sides.gap(weights), rows, threshold)
         )
-    X = csr_array(without_duplicates(rows.values), dtype=np.float64)
-    by_entry = pair.of_rows(np.repeat(np.arange(rows.n_rows), np.diff(X.indptr)))
-    X.data = weighted(X.data, difference(weights[by_entry.target, X.indices], weights[by_entry.versus, X.indices]))
+        return Contributions(baseline, values, rows.column_names)
+    X = nonzero_contributions(rows, pair, lambda classes, columns: weights[classes, columns], threshold)
     if means is not None:
         at_means = weights @ means.T  # [whose weights, whose mean]
         ends = (difference(at_means[pair.target, side], at_means[pair.versus, side]) for side in pair)

@@ -8,11 +8,19 @@ import numpy as np
 from bayesfast._input.numeric import NumericRows
 from bayesfast._input.priors import log_of
 from bayesfast._parameters.base import Parameters
-from bayesfast._parameters.contributions import ClassPair, Contributions, cell_contributions, linear_contributions
+from bayesfast._parameters.contributions import (
+    ClassPair,
+    Contributions,
+    cell_contributions,
+    linear_contributions,
+    nonzero_contributions,
+)
 from bayesfast._parameters.priors import Priors
+from bayesfast._parameters.smoothed_tables import BernoulliTable, WeightTable
 from bayesfast._records import ByClassAndFeature, ByFeature, Shape
 from bayesfast._scoring import scorers
 from bayesfast._scoring.predictor import Predictor, Scoring
+from bayesfast._scoring.scorers import Scorer
 from bayesfast._statistics.counts import CategoryTables
 from bayesfast._typing import Array, Floats, Positions
 
@@ -21,16 +29,26 @@ from bayesfast._typing import Array, Floats, Positions
 class MultinomialParameters(Parameters, record="multinomial_parameters"):
     """log p(x | class) = x @ log_probabilities[class], without the multinomial coefficient, as in scikit-learn."""
 
-    log_probabilities: ByClassAndFeature
+    log_probabilities: ByClassAndFeature | WeightTable
 
     def posterior_scoring(self) -> Scoring:
-        return Scoring(scorers.log_linear(self.log_probabilities, self.priors.bias, relative=True))
+        return self._scoring(relative=True)
 
     def joint_scoring(self) -> Scoring:
-        return Scoring(scorers.log_linear(self.log_probabilities, self.priors.bias, relative=False))
+        return self._scoring(relative=False)
+
+    def _scoring(self, *, relative: bool) -> Scoring:
+        table = self.log_probabilities
+        if isinstance(table, WeightTable):
+            return Scoring(table.scorer(self.priors.bias, relative=relative))
+        return Scoring(scorers.log_linear(table, self.priors.bias, relative=relative))
 
     def contributions(self, rows: NumericRows, pair: ClassPair) -> Contributions:
-        return linear_contributions(rows, pair, self.log_probabilities, self.priors.bias)
+        table = self.log_probabilities
+        if isinstance(table, WeightTable):
+            values = nonzero_contributions(rows, pair, table.at, None)
+            return Contributions(pair.gap(self.priors.bias), values, rows.column_names)
+        return linear_contributions(rows, pair, table, self.priors.bias)
 
 
 @dataclass(frozen=True)
@@ -41,7 +59,7 @@ class ComplementParameters(MultinomialParameters, record="complement_parameters"
     feature_totals: ByFeature | None
 
     @classmethod
-    def ignoring(cls, priors: Priors, weights: Floats, feature_totals: Floats | None) -> Self:
+    def ignoring(cls, priors: Priors, weights: Floats | WeightTable, feature_totals: Floats | None) -> Self:
         """As in scikit-learn, the priors count only where there is a single class."""
         ones = Priors.of(np.ones(len(priors.logs)), priors.has_rows, are_chosen=False)
         return cls(ones if len(priors.logs) > 1 else priors, weights, priors, feature_totals)
@@ -56,13 +74,13 @@ class ComplementParameters(MultinomialParameters, record="complement_parameters"
 class BernoulliParameters(Parameters, record="bernoulli_parameters"):
     """Each column adds log P(present | class) if it is above the threshold, and otherwise log P(absent | class)."""
 
-    log_probabilities: ByClassAndFeature  # of presence
-    exact_log_absent: ByClassAndFeature | None  # from the counts, where 1 - P(present) would cancel
+    log_probabilities: ByClassAndFeature | BernoulliTable  # of presence
+    exact_log_absent: ByClassAndFeature | None  # from dense counts, where 1 - P(present) would cancel
     threshold: float | None  # None for rows that hold 0 and 1
 
-    @property
-    def log_absent(self) -> Floats:
-        return log_of(-np.expm1(self.log_probabilities)) if self.exact_log_absent is None else self.exact_log_absent
+    def log_absent(self, log_present: Floats) -> Floats:
+        """The counterpart of dense `log_probabilities`."""
+        return log_of(-np.expm1(log_present)) if self.exact_log_absent is None else self.exact_log_absent
 
     def posterior_scoring(self) -> Scoring:
         return self._scoring(relative=True)
@@ -72,26 +90,41 @@ class BernoulliParameters(Parameters, record="bernoulli_parameters"):
 
     def _scoring(self, *, relative: bool) -> Scoring:
         present, bias = self.log_probabilities, self.priors.bias
+        if isinstance(present, BernoulliTable):
+            return Scoring(present.scorer(bias, self.threshold))
+        absent = self.log_absent(present)
         return Scoring(
-            scorers.log_linear(present, bias, log_absent=self.log_absent, threshold=self.threshold, relative=relative)
+            scorers.log_linear(present, bias, log_absent=absent, threshold=self.threshold, relative=relative)
         )
 
     def contributions(self, rows: NumericRows, pair: ClassPair) -> Contributions:
         """A column contributes what its presence adds to a row that has nothing, so sparse rows stay sparse."""
-        absent = self.log_absent
+        present = self.log_probabilities
+        if isinstance(present, BernoulliTable):
+            values = nonzero_contributions(rows, pair, present.presence_gains, self.threshold)
+            parts = Contributions(pair.gap(self.priors.bias + present.all_absent), values, rows.column_names)
+            counter = present.lack_counter(self.threshold)
+        else:
+            parts, counter = self._dense_contributions(rows, pair, present)
+        if counter is None:
+            return parts
+        # With alpha=0, lacking a column that a class always has rules that class out.
+        lacks_one = Predictor(rows.reader, counter, np.arange(counter.n_classes)).score_rows(rows, "scores") < 0
+        target, versus = (np.where(lacks_one[np.arange(rows.n_rows), side], -np.inf, 0) for side in pair)
+        return parts._replace(baseline=parts.baseline + target - versus)
+
+    def _dense_contributions(
+        self, rows: NumericRows, pair: ClassPair, present: Floats
+    ) -> tuple[Contributions, Scorer | None]:
+        """With a scorer like `BernoulliTable.lack_counter`."""
+        absent = self.log_absent(present)
         is_certain = np.isneginf(absent)
         absent = np.where(is_certain, 0, absent)
         empty_row_scores = self.priors.bias + absent.sum(axis=1)
-        parts = linear_contributions(
-            rows, pair, self.log_probabilities - absent, empty_row_scores, threshold=self.threshold
-        )
+        parts = linear_contributions(rows, pair, present - absent, empty_row_scores, threshold=self.threshold)
         if not is_certain.any():
-            return parts
-        # With alpha=0, lacking a column that a class always has rules that class out.
-        counter = scorers.linear(is_certain.astype(np.float64), -is_certain.sum(axis=1), threshold=self.threshold)
-        lacks_one = Predictor(rows.reader, counter, np.arange(len(absent))).score_rows(rows, "scores") < 0
-        target, versus = (np.where(lacks_one[np.arange(rows.n_rows), side], -np.inf, 0) for side in pair)
-        return parts._replace(baseline=parts.baseline + target - versus)
+            return parts, None
+        return parts, scorers.linear(is_certain.astype(np.float64), -is_certain.sum(axis=1), threshold=self.threshold)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,15 @@ _STEPS = np.arange(-1, 9)
 _MULTIPLES = 4.0**_STEPS
 _LOG_PRIOR = -np.log(2) * np.abs(_STEPS)
 
+LEAST_LOG_SHARE = float(np.log(np.finfo(np.float64).smallest_subnormal))
+
+
+def log_of_totals(totals: Floats) -> Floats:
+    """What to subtract from the logarithms of smoothed counts. Nothing has a share of a zero total."""
+    if not np.isfinite(totals).all():
+        raise ValueError("The counts and alpha sum to more than float64 holds. Divide them by a constant.")
+    return np.log(np.where(totals > 0, totals, 1))
+
 
 def log_shares(
     counts: Floats,
@@ -21,17 +30,14 @@ def log_shares(
     taken_from: Floats | None = None,
     out: Floats | None = None,
 ) -> Floats:
-    """log((counts + alpha) / totals); by default over each row's smoothed sum. Nothing has a share of a zero total.
+    """log((counts + alpha) / totals); by default over each row's smoothed sum.
 
     With `taken_from`, the counts are what they leave of its number for their row.
     """
     each, out = np.broadcast_to(np.float64(alpha), counts.shape[1]), np.empty(counts.shape) if out is None else out
     with np.errstate(over="ignore"):
         totals = counts.sum(axis=1, keepdims=True) + each.sum() if totals is None else totals
-    if not np.isfinite(totals).all():
-        raise ValueError("The counts and alpha sum to more than float64 holds. Divide them by a constant.")
-    log_totals = np.broadcast_to(np.log(np.where(totals > 0, totals, 1)), counts.shape)
-    write_log_probabilities(counts, each, log_totals, taken_from, out)
+    write_log_probabilities(counts, each, np.broadcast_to(log_of_totals(totals), counts.shape), taken_from, out)
     return out
 
 

@@ -1,4 +1,4 @@
-"""The container of a model file. Reading it runs no code and allocates no more than the file holds."""
+"""The container of a model file. Reading it runs no code and allocates in proportion to what the file holds."""
 
 import json
 import math
@@ -25,11 +25,11 @@ def _member(number: int) -> str:
     return f"arrays/{number}.npy"
 
 
-def _require_loadable(document: str, arrays: list[Array]) -> None:
+def _require_loadable(document: str, encoder: ModelEncoder) -> None:
     """Run the loader itself, since no list of checks could keep up with it."""
     try:
         _require_small_document(len(document))
-        ModelDecoder(arrays).last_model(json.loads(document)["models"])
+        ModelDecoder(encoder.arrays, encoder.originals).last_model(json.loads(document)["models"])
     except Exception as error:
         raise ValueError(
             f"This model would not load again, so nothing was written ({type(error).__name__}: {error!s:.300}). "
@@ -69,7 +69,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     encoder = ModelEncoder()
     encoder.model(model)
     document = json.dumps({"format": FORMAT, "version": VERSION, "models": encoder.entries}, allow_nan=False)
-    _require_loadable(document, encoder.arrays)
+    _require_loadable(document, encoder)
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.bayesfast")
     try:

@@ -19,6 +19,7 @@ from bayesfast._input.alignment import as_builtin
 from bayesfast._input.cells import as_array
 from bayesfast._input.libraries import column_library
 from bayesfast._input.scalars import plain_value
+from bayesfast._kernels.strings import vocabulary
 from bayesfast._kernels.strings.trie import Trie, from_edges
 from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._records import RECORD_TYPES, Record
@@ -60,6 +61,19 @@ _HELPERS = {
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _ERRORS = {"too_little_data": TooLittleData, "singular_covariance": SingularCovariance}
 _BIT_GENERATORS = {name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "SFC64", "Philox")}
+_NARROWED_TYPES = ("float64", "int64", "int32")
+_FEWEST_NARROWED = 1024  # numbers; a shorter array would save too little
+
+
+def _narrowed(array: Array) -> Array | None:
+    """A large array of whole numbers, such as counts, in the narrowest unsigned type. None if nothing is gained."""
+    if array.size < _FEWEST_NARROWED or array.dtype.name not in _NARROWED_TYPES:
+        return None
+    if not 0 <= array.min() <= (highest := array.max()) < 2**32:
+        return None
+    narrow = array.astype(np.min_scalar_type(int(highest)))
+    is_exact = np.array_equal(narrow, array) and not (array.dtype.kind == "f" and np.signbit(array).any())
+    return narrow if is_exact and narrow.itemsize < array.itemsize else None
 
 
 def _random_state(state: Any) -> np.random.RandomState:
@@ -89,6 +103,8 @@ class Encoder(ABC):
 
     def __init__(self) -> None:
         self.arrays: list[Array] = []
+        # What loading builds from an array, by its number, where that is a large copy of something held already.
+        self.originals: dict[int, Array | Vocabulary] = {}
         self.entries: list[Any] = []  # a model comes after those that it holds
         self._written: dict[int, tuple[Any, Any]] = {}  # by id, with the object to keep that id taken
 
@@ -111,9 +127,25 @@ class Encoder(ABC):
         if array.dtype.kind not in "biufSUmM":
             raise TypeError(f"A model file cannot hold an array of {array.dtype}.")
         if id(array) not in self._written:
-            self.arrays.append(np.asarray(array))
-            self._written[id(array)] = array, {"array": len(self.arrays) - 1}
+            number = len(self.arrays)
+            narrow = _narrowed(np.asarray(array))
+            if narrow is None:
+                self.arrays.append(np.asarray(array))
+                self._written[id(array)] = array, {"array": number}
+            else:
+                self.arrays.append(narrow)
+                self.originals[number] = np.asarray(array)
+                self._written[id(array)] = array, {"whole_numbers": number, "dtype": array.dtype.name}
         return self._written[id(array)][1]
+
+    def _vocabulary(self, words: Vocabulary) -> Any:
+        if id(words) not in self._written:
+            number = len(self.arrays)
+            text, lengths = words.to_arrays()
+            self.arrays += [text, lengths.astype(np.min_scalar_type(lengths.max(initial=0)))]
+            self.originals[number] = words
+            self._written[id(words)] = words, {"words": number, "lengths": number + 1}
+        return self._written[id(words)][1]
 
     def value(self, value: Any) -> Any:
         kind = type(value)
@@ -146,7 +178,7 @@ class Encoder(ABC):
         if kind.__name__ == "Interval" and kind.__module__.startswith("pandas"):
             return {"interval": self.value([value.left, value.right, value.closed])}
         if kind is Vocabulary:
-            return {"vocabulary": list(value)}
+            return self._vocabulary(value)
         if kind is Trie:
             return {"trie": value.order, "edges": self._array(np.ascontiguousarray(value.nodes[:, :2].T))}
         if kind in _ERRORS.values():
@@ -169,7 +201,9 @@ class Encoder(ABC):
 
 
 class Decoder(ABC):
-    def __init__(self, arrays: list[Array]) -> None:
+    def __init__(self, arrays: list[Array], originals: Mapping[int, Array | Vocabulary] | None = None) -> None:
+        """With an encoder's `originals`, a trial load needs no second copy of them."""
+        self._built = dict(originals or {})  # each is built once, however often it is named
         self._arrays = dict(enumerate(arrays))  # so that a negative number finds nothing
         self._models: dict[int, Any] = {}
 
@@ -194,6 +228,10 @@ class Decoder(ABC):
                 return [self.value(item) for item in value]
             case {"array": number}:
                 return self._arrays[number]
+            case {"whole_numbers": number, "dtype": dtype} if dtype in _NARROWED_TYPES:
+                if number not in self._built:
+                    self._built[number] = self._arrays[number].astype(dtype, casting="same_kind")
+                return self._built[number]
             case {"model": number}:
                 return self._models[number]
             case {"objects": items, "shape": shape}:
@@ -216,8 +254,11 @@ class Decoder(ABC):
                 return {self.value(key): self.value(item) for key, item in pairs}
             case {"record": name, "fields": fields}:
                 return self.record(name, self.named(fields))
-            case {"vocabulary": words} if len(vocabulary := Vocabulary(words)) == len(words):
-                return vocabulary
+            case {"words": number, "lengths": other}:
+                if number not in self._built:
+                    lengths = self._arrays[other].astype(np.int64, casting="safe")
+                    self._built[number] = vocabulary.from_arrays(self._arrays[number], lengths)
+                return self._built[number]
             case {"trie": order, "edges": edges}:
                 return from_edges(order, *self.value(edges))
             case {"error": name, "message": str(message)}:

@@ -16,6 +16,7 @@ from bayesfast._core.state import Draft, FittedState, PriorChange, Schema
 from bayesfast._errors import SingularCovariance, TooLittleData
 from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.documents import Tokenisation
+from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._parameters.centroids import CentroidParameters
 from bayesfast._parameters.columns.base import Distribution
 from bayesfast._parameters.columns.categorical import Bernoulli, Categorical
@@ -306,6 +307,8 @@ class Version1Decoder(Decoder):
         match value:
             case {"shortfall": name, "message": str(message)}:
                 return _ERRORS[name](message)
+            case {"vocabulary": words} if len(vocabulary := Vocabulary(words)) == len(words):
+                return vocabulary
         return super().value(value)
 
     def model(self, entry: dict[str, Any]) -> Any:

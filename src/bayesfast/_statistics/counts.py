@@ -8,16 +8,29 @@ import numpy as np
 
 from bayesfast._input.numeric import NumericRows
 from bayesfast._kernels.fit import class_sums
-from bayesfast._records import ByClassAndFeature, ClassWeights, Length, Shape
+from bayesfast._records import ClassWeights, Length, Shape
 from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, require_finite, sum_blocks
+from bayesfast._statistics.count_tables import (
+    CountTable,
+    as_dense,
+    in_best_form,
+    in_form_for,
+    is_summed_sparsely,
+    most_sparse_cells,
+    stored_values,
+    sum_of,
+    sum_sparsely,
+    sums_by,
+)
+from bayesfast._statistics.sparse_table import SparseTable
 from bayesfast._threads import row_blocks
-from bayesfast._typing import Array, Codes, Floats
+from bayesfast._typing import Array, Codes, Floats, Positions
 
 MAX_CATEGORY_CELLS = 1 << 28
 # In the stacked table, each column's categories are followed by a row for larger codes and a row for invalid values.
 SPARE_ROWS = 2
 _BLOCK_CELLS = 1 << 16
-_SAMPLED_CELLS = 1 << 16  # read to guess the number of categories
+_SAMPLED_CELLS = 1 << 16  # read to guess the number of categories, or the share of zeros
 
 # For each column, a table of shape (classes, categories).
 CategoryTables: TypeAlias = Annotated[list[Annotated[Floats, Shape("classes", None)]], Length("features")]
@@ -26,26 +39,73 @@ CategoryTables: TypeAlias = Annotated[list[Annotated[Floats, Shape("classes", No
 @dataclass(frozen=True)
 class Counts(Statistics, record="counts"):
     weight: ClassWeights
-    per_class: ByClassAndFeature  # the weighted sum of each column
+    per_class: CountTable  # the weighted sum of each column
+
+    def check(self) -> None:
+        if isinstance(self.per_class, SparseTable):
+            self.per_class.require_positive()
 
     @classmethod
     def of(cls, batch: LabelledBatch[NumericRows], threshold: float | None = None) -> Self:
         """Sum the columns, binarised at `threshold` if there is one."""
-        weight, sums = sum_blocks(
-            batch.X,
-            lambda rows: class_sums.sum_counts(rows, batch.codes, batch.weights, batch.n_classes, threshold),
-            batch.n_classes * batch.X.n_columns,
-        )
-        require_finite(sums, batch.X, non_negative=threshold is None)
-        return cls(weight, sums)
+        X = batch.X
+        shape = (batch.n_classes, X.n_columns)
+        sums: CountTable
+        if is_summed_sparsely(shape, X.size) and not _is_sure_to_fill(X, batch.n_classes, threshold):
+            weight = sums_by(batch.codes, batch.weights, batch.n_classes)
+            sums = X.run_checked(lambda X: sum_sparsely(X.batch, batch.codes, batch.weights, threshold, shape, X.size))
+        else:
+            weight, sums = sum_blocks(
+                X,
+                lambda rows: class_sums.sum_counts(rows, batch.codes, batch.weights, batch.n_classes, threshold),
+                batch.n_classes * X.n_columns,
+            )
+        require_finite(stored_values(sums), X, non_negative=threshold is None)
+        return cls(weight, in_best_form(sums))
+
+    def dense(self) -> Floats:
+        """`per_class` as an array."""
+        return as_dense(self.per_class)
 
     def merge(self, other: Self) -> Self:
-        return type(self)(self.weight + other.weight, self.per_class + other.per_class)
+        return type(self)(self.weight + other.weight, sum_of(self.per_class, other.per_class))
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
-        return type(self)(
-            among_classes(self.weight, positions, n_classes), among_classes(self.per_class, positions, n_classes)
-        )
+        table = in_form_for(self.per_class, (n_classes, self.per_class.shape[1]))
+        weight = among_classes(self.weight, positions, n_classes)
+        if isinstance(table, SparseTable):
+            return type(self)(weight, table.expanded(positions, n_classes))
+        return type(self)(weight, among_classes(table, positions, n_classes))
+
+    def selected(self, columns: Positions) -> Self:
+        """Only the columns at these positions, in that order."""
+        table = self.per_class
+        table = table.selected(columns) if isinstance(table, SparseTable) else table.take(columns, axis=1)
+        return type(self)(self.weight, in_best_form(table))
+
+    def widened(self, n_columns: int) -> Self:
+        """With empty columns added at the end."""
+        table = in_form_for(self.per_class, (len(self.weight), n_columns))
+        table = table.widened(n_columns) if isinstance(table, SparseTable) else padded(table, n_columns)
+        return type(self)(self.weight, table)
+
+    def among_columns(self, positions: Positions, n_columns: int) -> Self:
+        """With column j moved to positions[j], among empty columns."""
+        table = in_form_for(self.per_class, (len(self.weight), n_columns))
+        if isinstance(table, SparseTable):
+            return type(self)(self.weight, table.among_features(positions, n_columns))
+        sums = np.zeros((len(self.weight), n_columns))
+        sums[:, positions] = table
+        return type(self)(self.weight, sums)
+
+
+def _is_sure_to_fill(X: NumericRows, n_classes: int, threshold: float | None) -> bool:
+    """Whether a sample of dense rows has so few zeros that their sums are best made dense."""
+    if X.is_sparse:
+        return False
+    sample = X.dense_rows(np.arange(0, X.n_rows, max(1, X.size // _SAMPLED_CELLS)))
+    cells_per_row = np.count_nonzero(sample > (threshold or 0)) / len(sample)
+    return bool(cells_per_row * min(n_classes, X.n_rows) > most_sparse_cells((n_classes, X.n_columns)))
 
 
 def column_starts(n_categories: Array, n_classes: int) -> Codes:

@@ -5,13 +5,15 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from bayesfast._input.documents import Documents, Tokenisation
+from bayesfast._input.documents import Documents, Tokenisation, WordRows
 from bayesfast._kernels.fit import class_sums
 from bayesfast._kernels.input import batches
 from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._records import Length, OwnSizes, Shape
 from bayesfast._statistics.batch import LabelledBatch, Statistics
-from bayesfast._statistics.counts import Counts, padded
+from bayesfast._statistics.count_tables import in_best_form, is_summed_sparsely, sum_sparsely, sums_by
+from bayesfast._statistics.counts import Counts
+from bayesfast._statistics.sparse_table import SparseTable
 from bayesfast._typing import Array, Codes, Floats, Positions
 
 _ENTRIES_PER_SUM = 4
@@ -38,54 +40,47 @@ class WordCounts(Statistics, record="word_counts"):
     @classmethod
     def of(cls, batch: LabelledBatch[Documents], threshold: float | None) -> Self:
         words = Vocabulary()
-        weights = batch.weights
-        weight = np.zeros(batch.n_classes)
-        sums = np.zeros((batch.n_classes, 0))
+        counts = None
         frequencies = np.zeros(0, np.int64)
         pending = []  # blocks that are tokenised but not yet added
         first = 0  # the first row of those
         for start, stop in batch.X.blocks():
             pending.append(batch.X.counts(start, stop, words, grow=True))
-            # Each addition touches the whole table, so wait for enough entries to pay for that.
-            if stop < batch.X.n_rows and sum(len(block.data) for block in pending) < _ENTRIES_PER_SUM * sums.size:
+            if stop < batch.X.n_rows and sum(len(block.data) for block in pending) < _entries_worth_adding(counts):
                 continue
-            data = np.concatenate([block.data for block in pending])
-            indices = np.concatenate([block.indices for block in pending])
-            lengths = np.concatenate([np.diff(block.indptr) for block in pending])
-            entries = batches.from_csr(data, indices, np.append(0, lengths.cumsum()), stop - first, len(words), first)
-            added_weight, added_sums = class_sums.sum_counts(entries, batch.codes, weights, batch.n_classes, threshold)
-            weight = weight + added_weight
-            sums = padded(sums, len(words)) + added_sums
-            used = indices if weights is None else indices[np.repeat(weights[first:stop] > 0, lengths)]
-            frequencies = np.append(frequencies, np.zeros(len(words) - len(frequencies), np.int64))
-            frequencies += np.bincount(used, minlength=len(words))
-            pending = []
+            added, added_frequencies = _counted(pending, first, batch, threshold)
+            counts = added if counts is None else counts.widened(len(words)).merge(added)
+            added_frequencies[: len(frequencies)] += frequencies
+            frequencies = added_frequencies
             first = stop
-        order = words.sorted_numbers()
-        counted = cls(batch.X.reader.tokenisation, words, Counts(weight, sums), frequencies, len(batch.used_rows()))
-        return counted.selected(order[frequencies[order] > 0])
+        assert counts is not None  # a batch has a row
+        order = words.sort()
+        tokenisation = batch.X.reader.tokenisation
+        counted = cls(tokenisation, words, counts.selected(order), frequencies[order], len(batch.used_rows()))
+        return counted if frequencies.all() else counted.selected(np.flatnonzero(counted.frequencies))
 
     def selected(self, numbers: Positions) -> Self:
         """Only the words at these positions, in that order."""
+        counts = self.counts.selected(numbers)
         words = Vocabulary()
         words.absorb(self.words, numbers)
-        counts = Counts(self.weight, self.counts.per_class.take(numbers, axis=1))
         return replace(self, words=words, counts=counts, frequencies=self.frequencies[numbers])
 
-    def numbers_of(self, words: Vocabulary) -> Positions:
-        """The position in `self.words` of each of `words`, which are a subset of them."""
-        own = Vocabulary()
-        own.absorb(self.words, np.arange(len(self.words)))
-        return own.absorb(words, np.arange(len(words)))
+    def _numbers_of(self, words: Vocabulary) -> Positions:
+        if ((numbers := self.words.numbers_of(words)) < 0).any():
+            raise ValueError("The vocabulary has words that were never counted. Fit the model again.")
+        return numbers
 
     def restricted_to(self, words: Vocabulary) -> Self:
         """Only the counts of `words`, which are a sorted subset of `self.words`."""
-        return self if len(words) == len(self.words) else self.selected(self.numbers_of(words))
+        return self if len(words) == len(self.words) else self.selected(self._numbers_of(words))
 
     def with_counts_of(self, words: Vocabulary, counts: Counts) -> Self:
         """A copy in which `counts` replaces the classes' weights and the counts of `words`."""
-        sums = self.counts.per_class.copy()
-        sums[:, self.numbers_of(words)] = counts.per_class
+        numbers = self._numbers_of(words)
+        others = np.delete(np.arange(len(self.words)), numbers)
+        kept = self.counts.selected(others).among_columns(others, len(self.words))
+        sums = kept.merge(counts.among_columns(numbers, len(self.words))).per_class
         return replace(self, counts=Counts(counts.weight, sums))
 
     def merge(self, other: Self) -> Self:
@@ -94,19 +89,43 @@ class WordCounts(Statistics, record="word_counts"):
                 raise ValueError(f"Cannot merge models whose words were found with different {name}. Call fit.")
         words = Vocabulary()
         numbers = [words.absorb(side.words, np.arange(len(side.words))) for side in (self, other)]
-        sums = np.zeros((len(self.weight), len(words)))
         frequencies = np.zeros(len(words), np.int64)
         for side, own in zip((self, other), numbers, strict=True):
-            sums[:, own] += side.counts.per_class
             frequencies[own] += side.frequencies
-        merged = type(self)(
-            self.tokenisation,
-            words,
-            Counts(self.weight + other.weight, sums),
-            frequencies,
-            self.n_documents + other.n_documents,
-        )
-        return merged.selected(words.sorted_numbers())
+        counts = self.counts.widened(len(words)).merge(other.counts.among_columns(numbers[1], len(words)))
+        order = words.sort()
+        n_documents = self.n_documents + other.n_documents
+        return type(self)(self.tokenisation, words, counts.selected(order), frequencies[order], n_documents)
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         return replace(self, counts=self.counts.expanded(positions, n_classes))
+
+
+def _entries_worth_adding(counts: Counts | None) -> int:
+    """Each addition touches the whole table, so it waits for enough entries to pay for that."""
+    if counts is None:
+        return 0
+    table = counts.per_class
+    return len(table.values) if isinstance(table, SparseTable) else _ENTRIES_PER_SUM * table.size
+
+
+def _counted(
+    blocks: list[WordRows], first: int, batch: LabelledBatch[Documents], threshold: float | None
+) -> tuple[Counts, Array]:
+    """The counts and the frequencies of the rows from `first` on. `blocks` holds their words, and is emptied."""
+    n_words = blocks[-1].shape[1]
+    data = np.concatenate([block.data for block in blocks])
+    indices = np.concatenate([block.indices for block in blocks])
+    lengths = np.concatenate([np.diff(block.indptr) for block in blocks])
+    blocks.clear()
+    entries = batches.from_csr(data, indices, np.append(0, lengths.cumsum()), len(lengths), n_words, first)
+    rows = slice(first, first + len(lengths))
+    weights = None if batch.weights is None else batch.weights[rows]
+    shape = (batch.n_classes, n_words)
+    if is_summed_sparsely(shape, len(data)):
+        table = sum_sparsely(entries, batch.codes[rows], batch.weights, threshold, shape, len(data))
+        counts = Counts(sums_by(batch.codes[rows], weights, batch.n_classes), in_best_form(table))
+    else:
+        counts = Counts(*class_sums.sum_counts(entries, batch.codes, batch.weights, batch.n_classes, threshold))
+    used = indices if weights is None else indices[np.repeat(weights > 0, lengths)]
+    return counts, np.bincount(used, minlength=n_words)

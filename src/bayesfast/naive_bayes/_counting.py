@@ -1,5 +1,7 @@
 """Naive Bayes for word counts and for presence or absence, on dense or sparse rows."""
 
+import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,9 +25,12 @@ from bayesfast._input.constraints import (
 from bayesfast._input.numeric import NumericRows
 from bayesfast._parameters.counts import BernoulliParameters, ComplementParameters, MultinomialParameters
 from bayesfast._parameters.priors import Priors
-from bayesfast._parameters.smoothing import log_shares
+from bayesfast._parameters.smoothed_tables import BernoulliTable, ComplementTable, MultinomialTable, SmoothedTable
+from bayesfast._parameters.smoothing import LEAST_LOG_SHARE, log_shares
 from bayesfast._statistics.batch import LabelledBatch
+from bayesfast._statistics.count_tables import CountTable, as_dense, in_best_form
 from bayesfast._statistics.counts import Counts
+from bayesfast._statistics.sparse_table import SparseTable
 from bayesfast._typing import Data, Floats
 from bayesfast.naive_bayes._discrete import DiscreteNB
 from bayesfast.naive_bayes._importances import (
@@ -35,15 +40,48 @@ from bayesfast.naive_bayes._importances import (
     multinomial_information,
 )
 
+_MOST_LISTED_CELLS = 1 << 23
+
+
+class _TableAttribute(FittedAttribute[Floats]):
+    """Shows a table as an array. If the model holds it in a sparse form, that array is built when first read."""
+
+    def read(self, state: FittedState[Counts, Any]) -> Any:
+        table = super().read(state)
+        return None if table is None else as_dense(table)
+
+
+class _CountAttribute(_TableAttribute, StatisticAttribute[Floats]):
+    """The same for the counts."""
+
 
 class _CountingNB(DiscreteNB[Counts, P]):
-    feature_count_ = StatisticAttribute[Floats]("per_class", BY_CLASS_AND_COLUMN)
-    feature_log_prob_ = FittedAttribute[Floats]("log_probabilities", BY_CLASS_AND_COLUMN)
+    feature_count_ = _CountAttribute("per_class", BY_CLASS_AND_COLUMN)
+    feature_log_prob_ = _TableAttribute("log_probabilities", BY_CLASS_AND_COLUMN)
 
     _input = NumericInput(fits_sparse=True, scores_sparse=True)
 
     def _collect(self, batch: LabelledBatch[NumericRows]) -> Counts:
         return Counts.of(batch)
+
+    def _estimated_from(self, state: FittedState[Counts, P], statistics: Counts) -> FittedState[Counts, P]:
+        return super()._estimated_from(state, Counts(statistics.weight, in_best_form(statistics.per_class)))
+
+    def __dir__(self) -> Iterable[str]:
+        """Without the large arrays of a sparse model. A notebook reads all that is listed, merely to show the model."""
+        state = self._state
+        if isinstance(state, Draft):
+            return super().__dir__()
+        tables = {
+            "feature_count_": getattr(state.statistics, "per_class", None),
+            "feature_log_prob_": getattr(state.parameters, "log_probabilities", None),
+        }
+        hidden = {
+            name
+            for name, table in tables.items()
+            if isinstance(table, SparseTable | SmoothedTable) and math.prod(table.shape) > _MOST_LISTED_CELLS
+        }
+        return [name for name in object.__dir__(self) if name not in hidden and hasattr(self, name)]
 
 
 class MultinomialNB(_CountingNB[MultinomialParameters]):
@@ -84,7 +122,10 @@ class MultinomialNB(_CountingNB[MultinomialParameters]):
 
     def _estimate(self, summary: Summary[Counts], priors: Priors) -> MultinomialParameters:
         """Laplace-smoothed word probabilities: (N_ij + α) / (N_i + αV)."""
-        return MultinomialParameters(priors, log_shares(summary.statistics.per_class, self._smoothing(summary.schema)))
+        counts, alpha = summary.statistics.per_class, self._smoothing(summary.schema)
+        if isinstance(counts, SparseTable):
+            return MultinomialParameters(priors, MultinomialTable(counts, np.array(alpha)))
+        return MultinomialParameters(priors, log_shares(counts, alpha))
 
     def _assemble(self, draft: Draft) -> MultinomialParameters:
         return MultinomialParameters(DiscreteNB.class_log_prior_.of_draft(draft), draft.require("feature_log_prob_"))
@@ -143,6 +184,17 @@ class ComplementNB(_CountingNB[ComplementParameters]):
     def _estimate(self, summary: Summary[Counts], priors: Priors) -> ComplementParameters:
         """Weights -log θ, where θ is the smoothed word probability in all the other classes."""
         counts, alpha = summary.statistics.per_class, self._smoothing(summary.schema)
+        if isinstance(counts, SparseTable):
+            table = ComplementTable(counts, np.array(alpha), bool(self.norm))
+            parameters = ComplementParameters.ignoring(priors, table, table.feature_sums.whole)
+        else:
+            parameters = ComplementParameters.ignoring(priors, *self._dense_weights(counts, alpha))
+        if summary.prior_change is None:
+            return parameters
+        return parameters.with_priors(Priors.of(summary.prior_change.after, priors.has_rows, are_chosen=True))
+
+    def _dense_weights(self, counts: Floats, alpha: Floats) -> tuple[Floats, Floats]:
+        """The weights, and each column's sum."""
         # Sum the classes before and after each one: the total minus its own count could cancel.
         others, running = np.zeros(counts.shape), counts[-1].copy()
         for k in range(1, len(counts)):
@@ -154,16 +206,13 @@ class ComplementNB(_CountingNB[ComplementParameters]):
         if not np.all(alpha > 0):
             # No other class has the word. The weight would be infinite, and two such words inf - inf.
             weights = np.where(np.isneginf(weights).all(axis=1, keepdims=True), -np.log(counts.shape[1]), weights)
-            np.maximum(weights, np.log(np.finfo(np.float64).smallest_subnormal), out=weights)
+            np.maximum(weights, LEAST_LOG_SHARE, out=weights)
         if self.norm:
             totals = weights.sum(axis=1, keepdims=True)
             weights /= np.where(totals == 0, 1, totals)
         else:
             np.negative(weights, out=weights)
-        parameters = ComplementParameters.ignoring(priors, weights, running)
-        if summary.prior_change is None:
-            return parameters
-        return parameters.with_priors(Priors.of(summary.prior_change.after, priors.has_rows, are_chosen=True))
+        return weights, running
 
     def _assemble(self, draft: Draft) -> ComplementParameters:
         unused_priors = Priors.of(np.ones(len(draft.has_rows)), draft.has_rows, are_chosen=False)
@@ -199,7 +248,7 @@ class BernoulliNB(_CountingNB[BernoulliParameters]):
 
     binarize = Hyperparameter(NON_NEGATIVE | NONE, field="threshold")
 
-    feature_log_prob_ = FittedAttribute[Floats]("log_probabilities", BY_CLASS_AND_COLUMN)
+    feature_log_prob_ = _TableAttribute("log_probabilities", BY_CLASS_AND_COLUMN)
     feature_importances_ = ImportanceAttribute(bernoulli_information)
 
     def __init__(
@@ -221,11 +270,13 @@ class BernoulliNB(_CountingNB[BernoulliParameters]):
         """P(present) = (N_ij + α) / (N_i + 2α). Absence is counted directly, since 1 - P would cancel."""
         counts, weight = summary.statistics.per_class, summary.statistics.weight
         alpha = self._smoothing(summary.schema)
-        if (excess := counts.max(axis=1) - weight > 1e-9 * weight).any():
+        if (column := _column_above(counts, weight * (1 + 1e-9))) is not None:
             raise ValueError(
-                f"Column {np.argmax(counts[np.argmax(excess)])} of X has values above 1, "
+                f"Column {column} of X has values above 1, "
                 "which binarize=None does not allow. Set a threshold, such as binarize=0."
             )
+        if isinstance(counts, SparseTable):
+            return BernoulliParameters(priors, BernoulliTable(counts, np.array(alpha), weight), None, self.binarize)
         totals = weight[:, None] + 2 * alpha
         log_absent = log_shares(counts, alpha, totals, taken_from=weight)
         return BernoulliParameters(priors, log_shares(counts, alpha, totals), log_absent, self.binarize)
@@ -242,3 +293,12 @@ class BernoulliNB(_CountingNB[BernoulliParameters]):
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = self.binarize is None
         return tags
+
+
+def _column_above(counts: CountTable, limits: Floats) -> int | None:
+    """A column in which some class's count is above that class's limit, if there is one."""
+    if isinstance(counts, SparseTable):
+        is_above = counts.values > limits[counts.classes]
+        return int(counts.features()[is_above.argmax()]) if is_above.any() else None
+    is_above = counts.max(axis=1) > limits
+    return int(counts[is_above.argmax()].argmax()) if is_above.any() else None

@@ -24,12 +24,16 @@ from bayesfast._parameters.counts import (
 )
 from bayesfast._parameters.gaussian import GaussianParameters
 from bayesfast._parameters.priors import Priors
+from bayesfast._parameters.smoothed_tables import BernoulliTable, MultinomialTable
 from bayesfast._statistics.batch import per_weight
 from bayesfast._statistics.columns import Categories, ColumnStatistics
+from bayesfast._statistics.count_tables import CountTable, as_dense, class_totals
 from bayesfast._statistics.counts import CategoryCounts, Counts
 from bayesfast._statistics.densities import Densities
 from bayesfast._statistics.moments import Moments
-from bayesfast._typing import Floats
+from bayesfast._statistics.sparse_table import SparseTable
+from bayesfast._typing import Array, Floats
+from bayesfast.naive_bayes import _sparse_information as sparse
 
 _ROUNDING = 1e-15  # less information than this is none
 _LEAST_SHARE = 1e-9  # above 0, so that the columns which chance could explain still have an order
@@ -81,24 +85,40 @@ def gaussian_information(parameters: GaussianParameters, moments: Moments | None
 
 
 def multinomial_information(parameters: MultinomialParameters, counts: Counts | None) -> Floats:
-    return _word_information(np.exp(parameters.log_probabilities), counts, _class_shares(parameters.priors))
+    table = parameters.log_probabilities
+    class_shares = _class_shares(parameters.priors)
+    if isinstance(table, MultinomialTable):
+        information = _above_rounding(*sparse.multinomial_terms(table, class_shares))
+    else:
+        information = _information_terms(np.exp(as_dense(table)), class_shares)
+    if counts is None or counts.per_class.shape != table.shape:
+        return information
+    return _word_information(information, counts, class_shares)
 
 
 def complement_information(parameters: ComplementParameters, counts: Counts | None) -> Floats:
     """The counts come first, since weights that `norm` has scaled no longer tell a common word from a rare one."""
+    class_shares = _class_shares(parameters.nominal_priors)
     if counts is None:
-        word_shares = softmax(-parameters.log_probabilities, axis=1)
-    else:
-        word_shares = per_weight(counts.per_class, counts.per_class.sum(axis=1))
-    return _word_information(word_shares, counts, _class_shares(parameters.nominal_priors))
+        return _information_terms(softmax(-as_dense(parameters.log_probabilities), axis=1), class_shares)
+    information = _rate_information(counts.per_class, class_totals(counts.per_class), class_shares)
+    return _word_information(information, counts, class_shares)
 
 
 def bernoulli_information(parameters: BernoulliParameters, counts: Counts | None) -> Floats:
     class_shares = _class_shares(parameters.priors)
-    information = _information_terms(np.exp(parameters.log_probabilities), class_shares)
-    information += _information_terms(np.exp(parameters.log_absent), class_shares)
-    if counts is None or counts.per_class.shape != parameters.log_probabilities.shape:
+    table = parameters.log_probabilities
+    if isinstance(table, BernoulliTable):
+        information = _above_rounding(*sparse.bernoulli_terms(table, class_shares, of_absence=False))
+        information += _above_rounding(*sparse.bernoulli_terms(table, class_shares, of_absence=True))
+    else:
+        information = _information_terms(np.exp(table), class_shares)
+        information += _information_terms(np.exp(parameters.log_absent(table)), class_shares)
+    if counts is None or counts.per_class.shape != table.shape:
         return information
+    if isinstance(counts.per_class, SparseTable):
+        association = sparse.presence_association(counts.per_class, counts.weight)
+        return information * _share_of_chi_square(*association, counts.weight.sum())
     absent = np.maximum(counts.weight[:, None] - counts.per_class, 0)
     return information * _share_beyond_chance(np.stack([counts.per_class.T, absent.T], axis=-1))
 
@@ -136,8 +156,18 @@ def _information_terms(likelihoods: Floats, class_shares: Floats) -> Floats:
     likelihoods = likelihoods[is_possible]
     class_shares = class_shares[is_possible]
     overall = np.maximum(class_shares @ likelihoods, np.finfo(np.float64).tiny)
-    terms = class_shares @ kl_div(likelihoods, overall)
+    return _above_rounding(overall, class_shares @ kl_div(likelihoods, overall))
+
+
+def _above_rounding(overall: Floats, terms: Floats) -> Floats:
     return np.where(terms > _ROUNDING * overall + _ROUNDING**2, terms, 0)
+
+
+def _rate_information(counts: CountTable, divisors: Floats, class_shares: Floats) -> Floats:
+    """`_information_terms` of the counts, with each class's divided by a number."""
+    if isinstance(counts, SparseTable):
+        return _above_rounding(*sparse.rate_terms(counts, divisors, class_shares))
+    return _information_terms(per_weight(counts, divisors), class_shares)
 
 
 def _table_information(log_probabilities: Floats, class_shares: Floats) -> float:
@@ -155,21 +185,22 @@ def _share_beyond_chance(counts: Floats) -> Floats:
     degrees_of_freedom = ((by_class > 0).sum(axis=(-2, -1)) - 1) * ((by_category > 0).sum(axis=(-2, -1)) - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         chi_square_per_row = np.nansum((counts / by_class) * (counts / by_category), axis=(-2, -1)) - 1
+    return _share_of_chi_square(chi_square_per_row, degrees_of_freedom, total)
+
+
+def _share_of_chi_square(chi_square_per_row: Floats, degrees_of_freedom: Array, total: Floats | float) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
         share = 1 - degrees_of_freedom / (total - 1) / chi_square_per_row
     return np.where((total > 1) & (chi_square_per_row > _ROUNDING), np.fmax(share, _LEAST_SHARE), _LEAST_SHARE)
 
 
-def _word_information(word_shares: Floats, counts: Counts | None, class_shares: Floats) -> Floats:
+def _word_information(from_shares: Floats, counts: Counts, class_shares: Floats) -> Floats:
     """The lesser of what a word's share of its class says, and what its count in a row says.
 
     Where one class has longer rows, a constant column differs in its share, and a common word in its count.
     """
-    information = _information_terms(word_shares, class_shares)
-    if counts is None or counts.per_class.shape != word_shares.shape:
-        return information
-    rates = per_weight(counts.per_class, counts.weight)
-    row_length = class_shares @ rates.sum(axis=1)
-    return np.minimum(information, _information_terms(rates / (row_length or 1), class_shares))
+    row_length = class_shares @ per_weight(class_totals(counts.per_class), counts.weight)
+    return np.minimum(from_shares, _rate_information(counts.per_class, counts.weight * (row_length or 1), class_shares))
 
 
 def _normal_information(means: Floats, variances: Floats, class_shares: Floats) -> Floats:

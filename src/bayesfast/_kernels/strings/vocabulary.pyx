@@ -2,7 +2,7 @@
 
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
 from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy
 
@@ -59,7 +59,12 @@ cdef class Vocabulary:
         return PyUnicode_DecodeUTF8(word.text, word.length, "surrogatepass")
 
     def __reduce__(self):
-        return Vocabulary, (list(self),)
+        return from_arrays, self.to_arrays()
+
+    def to_arrays(self):
+        """(the words' UTF-8 bytes end to end, each word's length in bytes)."""
+        ends = np.frombuffer(self.ends.data[:self.ends.size], np.int64)
+        return np.frombuffer(self.text.data[:self.text.size], np.uint8), np.diff(ends)
 
     cdef Word word_at(self, Py_ssize_t number) noexcept nogil:
         cdef const int64_t* ends = <int64_t*>self.ends.data
@@ -112,6 +117,15 @@ cdef class Vocabulary:
             out[i] = self.add(other.word_at(numbers[i]))
         return result
 
+    def numbers_of(self, Vocabulary other not None):
+        """The number here of each of another vocabulary's words, or -1."""
+        result = np.empty(other.size, np.intp)
+        cdef Py_ssize_t[::1] out = result
+        cdef Py_ssize_t i
+        for i in range(other.size):
+            out[i] = entry_for(self, other.word_at(i)).number - 1
+        return result
+
     def add_rows(self, Batch batch not None):
         """Add each UTF-8 string of a batch as one word. Return their numbers."""
         result = np.empty(batch.view.stop - batch.view.start, np.int32)
@@ -151,3 +165,42 @@ cdef class Vocabulary:
             for i in range(self.size):
                 out[i] = keys[i].number
         return result
+
+    def sort(self):
+        """Renumber the words in the order of `sorted_numbers`, which it returns. The hash table is not copied."""
+        result = self.sorted_numbers()
+        cdef const Py_ssize_t[::1] order = result
+        cdef int32_t[::1] renumbered = np.zeros(self.size + 1, np.int32)  # as entries number words
+        cdef bytes old_text = self.text.data[:self.text.size]
+        cdef const int64_t[::1] old_ends = np.frombuffer(self.ends.data[:self.ends.size], np.int64)
+        cdef const char* source = old_text
+        cdef int64_t* ends = <int64_t*>self.ends.data
+        cdef Py_ssize_t i, length
+        with nogil:
+            for i in range(self.size):
+                length = old_ends[order[i] + 1] - old_ends[order[i]]
+                memcpy(self.text.data + ends[i], source + old_ends[order[i]], length)
+                ends[i + 1] = ends[i] + length
+                renumbered[order[i] + 1] = <int32_t>i + 1
+            for i in range(<Py_ssize_t>1 << self.bits):
+                self.entries[i].number = renumbered[self.entries[i].number]
+        return result
+
+
+def from_arrays(const uint8_t[::1] text not None, const int64_t[::1] lengths not None):
+    """The inverse of `Vocabulary.to_arrays`. It raises a ValueError unless the words are distinct and are UTF-8."""
+    cdef Vocabulary words = Vocabulary()
+    cdef const char* first = <const char*>&text[0] if text.shape[0] else <const char*>b""
+    cdef Py_ssize_t i
+    cdef Py_ssize_t start = 0
+    words.rehash(max((<object>lengths.shape[0]).bit_length() + 1, words.bits))
+    for i in range(lengths.shape[0]):
+        if not 0 <= lengths[i] <= text.shape[0] - start:
+            raise ValueError("the words are longer than their text")
+        PyUnicode_DecodeUTF8(first + start, lengths[i], "surrogatepass")
+        if words.add(word_of(first + start, lengths[i], text.shape[0] - start)) != i:
+            raise ValueError("a word occurs twice")
+        start += lengths[i]
+    if start != text.shape[0]:
+        raise ValueError("the words are shorter than their text")
+    return words
