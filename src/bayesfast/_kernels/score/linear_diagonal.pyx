@@ -37,6 +37,11 @@ import numpy as np
 cnp.import_array()
 
 
+cdef enum:
+    LONG_TABLE_ROW = 1024  # outputs. The hardware prefetcher has time to learn a row of the table that is this long
+    STREAMS = 8  # such rows that it can follow at once
+
+
 cdef class TermScorer(Scorer):
     """A bias plus one term for each column. `name` chooses the term::
 
@@ -109,6 +114,9 @@ cdef class TermScorer(Scorer):
     cdef inline bint has_one_weight(self) noexcept nogil:
         """Whether a row's scores come from a single dot product."""
         return self.term == PRODUCT and self.table_outputs == 1
+
+    cdef inline bint has_long_rows(self) noexcept nogil:
+        return self.table_outputs >= LONG_TABLE_ROW
 
     cdef Py_ssize_t scratch_size(self, const Rows* rows) noexcept nogil:
         return TILE * round_up(self.table_outputs, LINE) + self.row_scratch_size(rows)
@@ -218,6 +226,8 @@ cdef class TermScorer(Scorer):
         cdef Transform transform
         cdef WeightTable table
         cdef Py_ssize_t step = self.depth_for_few_rows() if count <= FEW_ROWS else CHUNK
+        if count == 1 and self.has_long_rows():
+            step = STREAMS if self.term == PRODUCT else STREAMS // 2
         for column from 0 <= column < self.n_features by step:
             width = min(step, self.n_features - column)
             cells = load_rows(rows, row, count, column, width, scratch)
@@ -260,6 +270,8 @@ cdef class TermScorer(Scorer):
                 features = RowFeatures(entries.count, entries.values, entries.columns, 1, &prefetcher[0])
                 if one_column:
                     out[r] += sparse_dot(features, self.table.a)
+                elif self.term == PRODUCT and self.has_long_rows():
+                    add_long_rows(features, self.table, outputs, totals)
                 elif self.term == PRODUCT and cached:
                     add_row(PRODUCT, True, 0, features, self.table, outputs, False, totals)
                 elif self.term == PRODUCT:
@@ -308,6 +320,15 @@ cdef class TermScorer(Scorer):
             no_zeros = -self.zero_count_bias[k]
             for at in range(k * stride, k * stride + count):
                 scores[at] += scores[at] * 0.0 + (0.0 if counts[at] == no_zeros else -INFINITY)
+
+
+cdef void add_long_rows(RowFeatures features, WeightTable table, Py_ssize_t outputs, double* totals) noexcept nogil:
+    """totals += values @ table[table_rows], reading only a few rows of the table at a time."""
+    cdef Py_ssize_t i
+    cdef RowFeatures few
+    for i from 0 <= i < features.count by STREAMS:
+        few = RowFeatures(min(<Py_ssize_t>STREAMS, features.count - i), features.values + i, features.table_rows + i, 1, NULL)
+        add_row(PRODUCT, True, 0, few, table, outputs, False, totals)
 
 
 cdef inline double zero_unless(bint wanted, const double* value) noexcept nogil:
