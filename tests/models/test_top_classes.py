@@ -1,5 +1,7 @@
 """`predict_top`, and scoring when the classes are many."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -14,6 +16,7 @@ from bayesfast import reference
 from bayesfast._kernels.input import batches
 from bayesfast._kernels.score import precomputed
 from bayesfast._kernels.score.output_plan import OutputPlan
+from bayesfast._scoring import scorers
 from bayesfast.decision import _rows
 from tests.files.models import CASES
 from tests.support import ALL, blobs, close, peak_mb
@@ -59,21 +62,35 @@ def test_ties_go_to_the_first_class_and_impossible_classes_come_last(isa, rows, 
 def test_among_many_classes_a_row_gives_the_same_bits_alone_and_in_any_batch(isa, name):
     X, y = many_classes(203)
     model = getattr(bf, name)(**({"reg_param": 0.1} if name.startswith("Quadratic") else {})).fit(X, y)
-    whole = model.predict_proba(X[:70])
-    close(whole, reference.softmax(model.predict_joint_log_proba(X[:70])))
-    for rows in (1, 3, 6, 37):
-        parts = [model.predict_proba(X[:70][row : row + rows]) for row in range(0, 70, rows)]
-        assert np.array_equal(whole, np.vstack(parts))
+    close(model.predict_proba(X[:70]), reference.softmax(model.predict_joint_log_proba(X[:70])))
+    for method, rows in itertools.product([model.predict, model.predict_proba, model.predict_log_proba], [1, 3, 6, 37]):
+        parts = [method(X[:70][row : row + rows]) for row in range(0, 70, rows)]
+        assert np.array_equal(method(X[:70]), np.concatenate(parts))
     check_top(model, X[:70], 5)
     X[41, 2] = np.nan
     with pytest.raises(ValueError, match="NaN in row 41, column 2"):
         model.predict_top(X[:70])
 
 
+def test_groups_of_rows_equal_the_reference_where_a_tile_would_be_too_large(isa):
+    rng, n_classes = np.random.default_rng(0), 16_411
+    means, X, bias = rng.normal(size=(n_classes, 3)), rng.normal(size=(39, 3)), np.zeros(n_classes)
+    gaps = X[:, None] - means
+    for scorer, expected in [
+        (scorers.linear(means, bias, centre=np.ones(3)), (X - 1) @ means.T),
+        (scorers.diagonal(means, 2.0, bias), -(gaps**2).sum(axis=2)),
+        (scorers.manhattan(means, bias), -np.abs(gaps).sum(axis=2)),
+        (scorers.quadratic(means, [np.eye(3)] * n_classes, bias), -(gaps**2).sum(axis=2) / 2),
+    ]:
+        scores = scorers.scores_of(scorer, X)
+        close(scores, expected)
+        assert np.array_equal(scores[5:6], scorers.scores_of(scorer, X[5:6]))
+
+
 @pytest.mark.parametrize("kind", [bf.MultinomialNB, bf.BernoulliNB])
-@pytest.mark.parametrize("alpha", [0, 1])
-def test_sparse_rows_among_many_classes_equal_the_formula(isa, kind, alpha):
-    X, y = many_classes(261, columns=90, rows_each=3)
+@pytest.mark.parametrize(("alpha", "n_classes"), [(0, 261), (1, 261), (1, 1031)])
+def test_sparse_rows_among_many_classes_equal_the_formula(isa, kind, alpha, n_classes):
+    X, y = many_classes(n_classes, columns=20, rows_each=3)
     model = kind(alpha=alpha).fit(X, y)
     rows, chances = X[:40, None], np.exp(model.feature_log_prob_)
     terms = xlogy(rows, chances) if kind is bf.MultinomialNB else xlogy(1, np.where(rows > 0, chances, 1 - chances))
@@ -83,9 +100,13 @@ def test_sparse_rows_among_many_classes_equal_the_formula(isa, kind, alpha):
         check_top(model, form(X[:40]), 3)
 
 
-def test_calibration_and_a_loss_apply_to_many_classes(isa):
+@pytest.mark.parametrize("scale", [np.inf, 2.0])
+@pytest.mark.parametrize("form", [np.array, scipy.sparse.csr_array])
+def test_calibration_and_a_loss_apply_to_many_classes(isa, form, scale):
     X, y = many_classes(131, rows_each=2)
-    model = bf.CalibratedClassifier(FrozenEstimator(bf.MultinomialNB().fit(X, y))).fit(X, y)
+    X = form(X)
+    model = bf.CalibratedClassifier(FrozenEstimator(bf.MultinomialNB().fit(X, y)), method="temperature").fit(X, y)
+    model.scale_, model.intercepts_ = scale, np.linspace(-1, 1, 131)
     scores = model.estimator_.predict_log_proba(X[:40]) + model.offsets_
     gaps = np.maximum(scores - scores.max(axis=1, keepdims=True), -model.floor_)
     curve = gaps if model.scale_ == np.inf else model.scale_ * np.arcsinh(gaps / model.scale_)
@@ -93,7 +114,7 @@ def test_calibration_and_a_loss_apply_to_many_classes(isa):
     close(model.predict_proba(X[:40]), proba)
     check_top(model, X[:40], 4)
     loss = np.random.default_rng(0).random((3, 131))
-    rule = bf.MinimumRiskClassifier(FrozenEstimator(model), loss, actions=list("abc")).fit(X, y)
+    rule = bf.MinimumRiskClassifier(FrozenEstimator(model), loss, actions=list("abc"), calibrate=False).fit(X, y)
     close(rule.risk(X[:40]), proba @ loss.T)
     assert rule.predict(X[:40]).tolist() == ["abc"[action] for action in (proba @ loss.T).argmin(axis=1)]
 

@@ -10,7 +10,9 @@ from libc.string cimport memcpy
 from bayesfast._kernels.score.output_plan cimport (
     LEAST_RISK, LIKELIEST, LOG_ODDS, LOG_PROBA, SCORES, SHIFTS, TOP, Destination, PlanView,
 )
-from bayesfast._kernels.score.score_shape cimport Shape, class_terms, row_max, row_sum, without_padding
+from bayesfast._kernels.score.score_shape cimport (
+    MANY_CLASSES, Shape, class_terms, complete_max, complete_sum, without_padding,
+)
 from bayesfast._kernels.simd.tiles cimport LINE, TILE, TILE_VECTORS, round_up
 from bayesfast._kernels.simd.vector cimport (
     LANES, exp_each, v_abs, v_add, v_div, v_fma, v_if_equal, v_if_greater, v_log1p, v_max, v_mul, v_nan_unless_finite, v_set,
@@ -28,7 +30,9 @@ cdef void find_top_classes(
 cdef void look_up_top_classes(
     const PlanView* plan, const double* proba, Py_ssize_t stride, Py_ssize_t count, double* results
 ) noexcept nogil
-cdef void write_choice_of_row(const PlanView* plan, double* values, Py_ssize_t n_choices, bint least, char* out) noexcept nogil
+cdef void sum_tile_as_rows(const vec* values, Py_ssize_t n_classes, Py_ssize_t vectors, vec* totals) noexcept nogil
+cdef void write_likeliest_of_row(const PlanView* plan, const double* scores, double top, char* out) noexcept nogil
+cdef void write_least_risk_of_row(const PlanView* plan, const double* risk, char* out) noexcept nogil
 cdef void write_values(
     const vec* values, Py_ssize_t width, Py_ssize_t count, const Destination* destination, double* scratch
 ) noexcept nogil
@@ -39,7 +43,7 @@ cdef inline Py_ssize_t add_bias(vec* scores, Shape shape, const double* bias, bi
 
     This is the check on the input too: NaN or infinity in a row leaves no finite top score.
     """
-    cdef vec score, offset
+    cdef vec score
     cdef vec zero = v_set(0.0)
     cdef vec all_faults = zero
     cdef vec best[TILE_VECTORS]
@@ -50,16 +54,17 @@ cdef inline Py_ssize_t add_bias(vec* scores, Shape shape, const double* bias, bi
         best[v] = v_set(-INFINITY)
         faults[v] = zero
     for k in range(shape.length):
-        offset = class_terms(shape, bias, k)
         for v in range(shape.vectors):
-            score = scores[k * shape.step + v]
-            score = without_padding(shape, v_add(v_nan_unless_finite(score) if must_be_finite else score, offset), k)
-            scores[k * shape.step + v] = score
+            score = scores[k * TILE_VECTORS + v]
+            score = v_add(v_nan_unless_finite(score) if must_be_finite else score, class_terms(shape, bias, k, v))
+            score = without_padding(shape, score, k, v)
+            scores[k * TILE_VECTORS + v] = score
             best[v] = v_max(score, best[v])
             faults[v] = v_add(score, faults[v])
+    complete_max(shape, best)
+    complete_sum(shape, faults)
     for v in range(shape.vectors):
-        faults[v] = row_sum(shape, faults[v])  # the maximum can lose a NaN, but the sum cannot
-        top[v] = v_if_equal(faults[v], faults[v], row_max(shape, best[v]), v_set(NAN))
+        top[v] = v_if_equal(faults[v], faults[v], best[v], v_set(NAN))  # the maximum can lose a NaN, but the sum cannot
         all_faults = v_fma(top[v], zero, all_faults)
     v_store(lanes, all_faults)
     for v in range(LANES):
@@ -75,11 +80,35 @@ cdef inline void to_odds(const vec* scores, Shape shape, const vec* top, vec* od
     cdef Py_ssize_t k, v
     for k in range(shape.length):
         for v in range(shape.vectors):
-            odds[k * shape.step + v] = v_sub(scores[k * shape.step + v], top[v])
+            odds[k * TILE_VECTORS + v] = v_sub(scores[k * TILE_VECTORS + v], top[v])
         if shape.vectors == TILE_VECTORS:
-            exp_each(odds + k * shape.step, TILE_VECTORS, 1)
+            exp_each(odds + k * TILE_VECTORS, TILE_VECTORS, 1)
     for v in range(shape.vectors if shape.vectors < TILE_VECTORS else 0):
-        exp_each(odds + v, shape.length, shape.step)
+        exp_each(odds + v, shape.length, TILE_VECTORS)
+
+
+cdef inline void sum_classes(const vec* values, Shape shape, vec* totals) noexcept nogil:
+    """Each row's sum. With MANY_CLASSES, it has the same bits in either shape."""
+    cdef Py_ssize_t k, v
+    cdef vec total
+    if not shape.is_row and shape.n_classes >= MANY_CLASSES:
+        sum_tile_as_rows(values, shape.n_classes, shape.vectors, totals)
+        return
+    if shape.vectors == 1:  # a sum in memory would wait for its own store at each step
+        total = v_set(0.0)
+        for k in range(shape.length):
+            total = v_add(total, values[k * TILE_VECTORS])
+        totals[0] = total
+        return
+    cdef vec running[TILE_VECTORS]
+    for v in range(shape.vectors):
+        running[v] = v_set(0.0)
+    for k in range(shape.length):
+        for v in range(shape.vectors):
+            running[v] = v_add(running[v], values[k * TILE_VECTORS + v])
+    for v in range(shape.vectors):
+        totals[v] = running[v]
+    complete_sum(shape, totals)
 
 
 cdef inline void softmax(vec* scores, Shape shape, const vec* top) noexcept nogil:
@@ -99,16 +128,12 @@ cdef inline void softmax(vec* scores, Shape shape, const vec* top) noexcept nogi
             scores[v] = v_if_equal(scores[v], top[v], larger, smaller)
         return
     to_odds(scores, shape, top, scores)
+    sum_classes(scores, shape, totals)
     for v in range(shape.vectors):
-        totals[v] = v_set(0.0)
+        totals[v] = v_div(one, totals[v])
     for k in range(shape.length):
         for v in range(shape.vectors):
-            totals[v] = v_add(totals[v], scores[k * shape.step + v])
-    for v in range(shape.vectors):
-        totals[v] = v_div(one, row_sum(shape, totals[v]))
-    for k in range(shape.length):
-        for v in range(shape.vectors):
-            scores[k * shape.step + v] = v_mul(scores[k * shape.step + v], totals[v])
+            scores[k * TILE_VECTORS + v] = v_mul(scores[k * TILE_VECTORS + v], totals[v])
 
 
 cdef inline void log_softmax(vec* scores, Shape shape, const vec* top, vec* odds) noexcept nogil:
@@ -124,28 +149,26 @@ cdef inline void log_softmax(vec* scores, Shape shape, const vec* top, vec* odds
     cdef Py_ssize_t k, v
     to_odds(scores, shape, top, odds)
     for v in range(shape.vectors):
-        others[v] = zero
         ties[v] = zero
     for k in range(shape.length):
         for v in range(shape.vectors):
-            gap = v_sub(scores[k * shape.step + v], top[v])
-            scores[k * shape.step + v] = gap
-            others[v] = v_add(others[v], v_if_equal(gap, zero, zero, odds[k * shape.step + v]))
+            gap = v_sub(scores[k * TILE_VECTORS + v], top[v])
+            scores[k * TILE_VECTORS + v] = gap
+            odds[k * TILE_VECTORS + v] = v_if_equal(gap, zero, zero, odds[k * TILE_VECTORS + v])
             ties[v] = v_add(ties[v], v_if_equal(gap, zero, one, zero))
-    for v in range(shape.vectors):
-        others[v] = v_log1p(v_add(row_sum(shape, others[v]), v_sub(row_sum(shape, ties[v]), one)))
+    sum_classes(odds, shape, others)
+    complete_sum(shape, ties)
+    for v in range(1 if shape.is_row else shape.vectors):
+        others[v] = v_log1p(v_add(others[v], v_sub(ties[v], one)))
     for k in range(shape.length):
         for v in range(shape.vectors):
-            scores[k * shape.step + v] = v_sub(scores[k * shape.step + v], others[v])
+            scores[k * TILE_VECTORS + v] = v_sub(scores[k * TILE_VECTORS + v], others[0 if shape.is_row else v])
 
 
 cdef inline void write_choices(
-    const PlanView* plan, vec* values, Shape shape, Py_ssize_t n_choices, bint least, char* out
+    const PlanView* plan, const vec* values, Py_ssize_t n_choices, bint least, Py_ssize_t count, char* out
 ) noexcept nogil:
-    """Write the label of each row's greatest or least value; ties go to the first."""
-    if shape.is_row:
-        write_choice_of_row(plan, <double*>values, n_choices, least, out)
-        return
+    """Write the label of the greatest or least value of each row of a tile; ties go to the first."""
     cdef vec chosen[TILE_VECTORS]
     cdef vec best[TILE_VECTORS]
     cdef vec value
@@ -153,8 +176,7 @@ cdef inline void write_choices(
     cdef int32_t choices[TILE]
     cdef Py_ssize_t k, v, r, word
     cdef Py_ssize_t size = plan.label_size
-    cdef Py_ssize_t count = shape.n_rows
-    cdef Py_ssize_t vectors = shape.vectors
+    cdef Py_ssize_t vectors = (count + LANES - 1) // LANES
     cdef const char* labels = plan.labels
     for v in range(vectors):
         best[v] = v_sub(zero, values[v]) if least else values[v]
@@ -189,7 +211,7 @@ cdef inline Py_ssize_t results_size(const PlanView* plan, Shape shape) noexcept 
 cdef inline Py_ssize_t finishing_size(const PlanView* plan, Shape shape) noexcept nogil:
     """The doubles of scratch that `finish` needs."""
     cdef Py_ssize_t widest = max(plan.n_actions, 2 * plan.n_top, plan.n_classes)
-    return results_size(plan, shape) + round_up(shape.class_stride * (widest + LINE), LINE)
+    return results_size(plan, shape) + round_up(shape.class_stride * (widest + LINE), TILE)
 
 
 cdef inline Py_ssize_t finish(
@@ -217,14 +239,17 @@ cdef inline Py_ssize_t finish(
         else:
             rescale_tile(scores, width, shape.n_rows, plan.rescalings + i * (SHIFTS + width), top)
     if plan.output == LIKELIEST:
-        write_choices(plan, scores, shape, width, False, destination.data)
+        if shape.is_row:
+            write_likeliest_of_row(plan, <double*>scores, (<double*>top)[0], destination.data)
+        else:
+            write_choices(plan, scores, width, False, shape.n_rows, destination.data)
         return -1
     scratch += results_size(plan, shape)
     if plan.output == TOP:  # by the scores, which still differ where the probabilities round to 0
         find_top_classes(plan, <double*>scores, shape.class_stride, shape.n_rows, results, scratch)
     if plan.output == LOG_ODDS:
         width = 1
-        for i in range(shape.vectors):
+        for i in range(1 if shape.is_row else shape.vectors):
             scores[i] = v_sub(v_set((<double*>scores)[1]) if shape.is_row else scores[TILE_VECTORS + i], scores[i])
     elif plan.output == LOG_PROBA:
         log_softmax(scores, shape, top, <vec*>scratch)
@@ -241,8 +266,10 @@ cdef inline Py_ssize_t finish(
             expected_loss(plan, scores, row, shape.n_rows, <vec*>results)
         scores = <vec*>results
         width = plan.n_actions
-    if plan.output == LEAST_RISK:
-        write_choices(plan, scores, shape, width, True, destination.data)
+    if plan.output == LEAST_RISK and shape.is_row:
+        write_least_risk_of_row(plan, results, destination.data)
+    elif plan.output == LEAST_RISK:
+        write_choices(plan, scores, width, True, shape.n_rows, destination.data)
     elif shape.is_row:
         write_values(scores, 1, width, destination, scratch)  # which, like a single column, needs no transposing
     else:

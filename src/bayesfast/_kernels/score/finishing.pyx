@@ -1,16 +1,18 @@
 """The parts of the finishing step that gain nothing from being inlined. finishing.pxd has the rest."""
 
 from libc.math cimport INFINITY
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from bayesfast._kernels.input.dense_tiles cimport widen
 from bayesfast._kernels.score.output_plan cimport FLOOR, SCALE, SHIFTS, SLOPE, Destination, PlanView, RowCost
-from bayesfast._kernels.score.score_shape cimport Shape, class_terms, row_max, row_shape, tile_shape, without_padding
+from bayesfast._kernels.score.score_shape cimport (
+    Shape, class_terms, complete_max, highest_of_fold, row_shape, tile_shape, without_padding,
+)
 from bayesfast._kernels.score.top_classes cimport select_top, select_top_of_tile
 from bayesfast._kernels.simd.accumulate cimport add_dense_row, add_tile
 from bayesfast._kernels.simd.microkernels cimport PRODUCT, RowFeatures, WeightTable
 from bayesfast._kernels.simd.tiles cimport LINE, TILE, TILE_VECTORS, Prefetcher, tile_to_rows
-from bayesfast._kernels.simd.vector cimport LANES, v_abs, v_asinh, v_div, v_fma, v_max, v_set, v_sub, vec
+from bayesfast._kernels.simd.vector cimport LANES, v_abs, v_add, v_asinh, v_div, v_fma, v_max, v_set, v_sub, vec
 
 
 cdef inline void rescale(vec* scores, Shape shape, const double* step, bint compresses, vec* top) noexcept nogil:
@@ -23,13 +25,14 @@ cdef inline void rescale(vec* scores, Shape shape, const double* step, bint comp
     for v in range(shape.vectors):
         best = v_set(-INFINITY)
         for k in range(shape.length):
-            gap = v_max(v_sub(scores[k * shape.step + v], top[v]), lowest)
+            gap = v_max(v_sub(scores[k * TILE_VECTORS + v], top[v]), lowest)
             if compresses:
                 gap = v_asinh(v_div(v_abs(gap), scale))
-            score = without_padding(shape, v_fma(gap, slope, class_terms(shape, step + SHIFTS, k)), k)
-            scores[k * shape.step + v] = score
+            score = without_padding(shape, v_fma(gap, slope, class_terms(shape, step + SHIFTS, k, v)), k, v)
+            scores[k * TILE_VECTORS + v] = score
             best = v_max(score, best)
-        top[v] = row_max(shape, best)
+        top[v] = best
+    complete_max(shape, top)
 
 
 cdef void rescale_tile(vec* scores, Py_ssize_t n_classes, Py_ssize_t count, const double* step, vec* top) noexcept nogil:
@@ -105,13 +108,40 @@ cdef void look_up_top_classes(
             results[i * stride + r] = proba[<Py_ssize_t>results[(plan.n_top + i) * stride + r] * stride + r]
 
 
-cdef void write_choice_of_row(const PlanView* plan, double* values, Py_ssize_t n_choices, bint least, char* out) noexcept nogil:
-    """`write_choices` for one row. `values` is overwritten."""
-    cdef Py_ssize_t k, choice
-    for k in range(n_choices if least else 0):
-        values[k] = -values[k]
-    select_top(values, 1, n_choices, 1, &choice)
-    memcpy(out, plan.labels + choice * plan.label_size, plan.label_size)
+cdef void sum_tile_as_rows(const vec* values, Py_ssize_t n_classes, Py_ssize_t vectors, vec* totals) noexcept nogil:
+    """Each row's sum, added up in the order of a folded row: down the folds, then across the vectors, then across the lanes."""
+    cdef vec partial[TILE * TILE_VECTORS]
+    cdef Py_ssize_t k, v, at
+    memset(partial, 0, sizeof(partial))
+    for k in range(n_classes):
+        at = (k & (TILE - 1)) * TILE_VECTORS
+        for v in range(vectors):
+            partial[at + v] = v_add(partial[at + v], values[k * TILE_VECTORS + v])
+    for v in range(vectors):
+        for k in range(LANES, TILE):
+            at = k % LANES * TILE_VECTORS + v
+            partial[at] = v_add(partial[at], partial[k * TILE_VECTORS + v])
+        totals[v] = partial[v]
+        for k in range(1, LANES):
+            totals[v] = v_add(totals[v], partial[k * TILE_VECTORS + v])
+
+
+cdef void write_likeliest_of_row(const PlanView* plan, const double* scores, double top, char* out) noexcept nogil:
+    """Write the label of the first class that has the top score."""
+    cdef Py_ssize_t k = 0
+    while k + TILE < plan.n_classes and highest_of_fold(scores + k) < top:
+        k += TILE
+    while k + 1 < plan.n_classes and scores[k] < top:
+        k += 1
+    memcpy(out, plan.labels + k * plan.label_size, plan.label_size)
+
+
+cdef void write_least_risk_of_row(const PlanView* plan, const double* risk, char* out) noexcept nogil:
+    cdef Py_ssize_t action
+    cdef Py_ssize_t least = 0
+    for action in range(1, plan.n_actions):
+        least = action if risk[action] < risk[least] else least
+    memcpy(out, plan.labels + least * plan.label_size, plan.label_size)
 
 
 cdef void write_values(

@@ -125,7 +125,7 @@ cdef class TermScorer(Scorer):
         return reader_size(rows, not self.adds_duplicates()) if rows.layout == CSR else 3 * TILE_SIZE
 
     cdef Py_ssize_t rows_at_once(self, const Rows* rows, const PlanView* plan) noexcept nogil:
-        return suits_rows(plan) if rows.layout == CSR else group_size(plan, self.n_outputs)
+        return suits_rows(plan) if rows.layout == CSR else group_size(rows, plan, self.n_outputs)
 
     cdef Status fill_rows(
         self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, Py_ssize_t stride, double* scratch

@@ -49,7 +49,7 @@ cdef class CategoryScorer(Scorer):
         return OK
 
     cdef Py_ssize_t rows_at_once(self, const Rows* rows, const PlanView* plan) noexcept nogil:
-        return group_size(plan, self.n_outputs)
+        return group_size(rows, plan, self.n_outputs)
 
     cdef Py_ssize_t row_scratch_size(self, const Rows* rows) noexcept nogil:
         return 3 * TILE_SIZE

@@ -11,7 +11,7 @@ cnp.import_array()
 
 
 cdef enum:
-    PADDING = 8  # doubles after an array, so that its last vector can be read whole
+    PADDING = 32  # doubles after an array, so that its last fold (see score_shape) can be read whole
     EXACT_IN_FLOAT32 = 1 << 24
 
 

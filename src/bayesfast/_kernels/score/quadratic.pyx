@@ -63,7 +63,7 @@ cdef class QuadraticScorer(Scorer):
         return OK
 
     cdef Py_ssize_t rows_at_once(self, const Rows* rows, const PlanView* plan) noexcept nogil:
-        return group_size(plan, self.n_outputs)
+        return group_size(rows, plan, self.n_outputs)
 
     cdef Status fill_rows(
         self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, double* scores, Py_ssize_t stride, double* scratch

@@ -4,12 +4,13 @@ cimport numpy as cnp
 
 from bayesfast._kernels.input.batches cimport Rows, Status
 from bayesfast._kernels.score.output_plan cimport Destination, OutputPlan, PlanView
+from bayesfast._kernels.score.score_shape cimport MANY_CLASSES
 from bayesfast._kernels.simd.tiles cimport TILE
 
 
 cdef enum:
     FEW_ROWS = 3  # up to this many rows, vectorising across classes beats a mostly empty tile
-    MANY_CLASSES = 128  # from this many on, scores are best kept row by row
+    LARGEST_TILE = 1 << 14  # outputs. With its scratch, such a tile takes 12 MB
     GROUP_SCORES = 1 << 21  # the most scores to hold for a group of rows
 
 
@@ -38,12 +39,9 @@ cdef class Scorer:
         self, const Rows* rows, const PlanView* plan, Destination destination, double* scores, Py_ssize_t* bad_row
     ) noexcept nogil
     cdef Status run_rows(
-        self, const Rows* rows, const PlanView* plan, Destination destination, double* scores, Py_ssize_t* bad_row
+        self, const Rows* rows, const PlanView* plan, Py_ssize_t at_once, Destination destination, double* scores,
+        Py_ssize_t* bad_row,
     ) noexcept nogil
-    cdef Status run(
-        self, const Rows* rows, const PlanView* plan, Destination destination, double* memory, Py_ssize_t* bad_row
-    ) noexcept nogil
-    cdef Py_ssize_t memory_size(self, const Rows* rows, const PlanView* plan) noexcept nogil
     cdef bint accepts(self, const Rows* rows, OutputPlan plan) noexcept
     cpdef double cost(self, double count, double cells) noexcept
     cdef Status score_view(self, const Rows* rows, OutputPlan plan, cnp.ndarray out, bint hold_gil, Py_ssize_t* bad_row) except *
@@ -60,13 +58,15 @@ cdef void gather_rows(double* by_row, Py_ssize_t stride, Py_ssize_t count, Py_ss
 
 
 cdef inline bint suits_rows(const PlanView* plan) noexcept nogil:
-    """Whether a scorer that can fill either should fill rows. A tile is better for a large loss, which it reads once."""
+    """Whether a scorer that can fill either may fill rows. A tile is better for a large loss, which it reads once."""
     return plan.n_classes >= MANY_CLASSES and plan.n_actions < MANY_CLASSES
 
 
-cdef inline Py_ssize_t group_size(const PlanView* plan, Py_ssize_t n_outputs) noexcept nogil:
-    """`rows_at_once` for a scorer that can fill either, and gains from taking several rows."""
-    return max(1, min(<Py_ssize_t>TILE, GROUP_SCORES // n_outputs)) if suits_rows(plan) else 0
+cdef inline Py_ssize_t group_size(const Rows* rows, const PlanView* plan, Py_ssize_t n_outputs) noexcept nogil:
+    """`rows_at_once` for a scorer that is fastest on tiles. It fills rows if a tile would be nearly empty, or too large."""
+    if not suits_rows(plan) or (rows.stop - rows.start > FEW_ROWS and n_outputs <= LARGEST_TILE):
+        return 0
+    return max(1, min(<Py_ssize_t>TILE, GROUP_SCORES // n_outputs))
 
 
 cdef inline bint has_format(X, str wanted) except -1:

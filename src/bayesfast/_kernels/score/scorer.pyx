@@ -73,7 +73,7 @@ cdef class Scorer:
     cdef Py_ssize_t rows_at_once(self, const Rows* rows, const PlanView* plan) noexcept nogil:
         """The most rows to give `fill_rows`, or 0 to fill tiles.
 
-        A row's probabilities round differently in a tile, so whether this is 0 must not depend on the number of rows.
+        Under MANY_CLASSES a row's probabilities round differently in a tile, so there the number of rows must have no say.
         """
         return self.by_row
 
@@ -122,10 +122,10 @@ cdef class Scorer:
         return OK
 
     cdef Status run_rows(
-        self, const Rows* rows, const PlanView* plan, Destination destination, double* scores, Py_ssize_t* bad_row
+        self, const Rows* rows, const PlanView* plan, Py_ssize_t at_once, Destination destination, double* scores,
+        Py_ssize_t* bad_row,
     ) noexcept nogil:
         """Fill a few rows at a time, and finish each in turn."""
-        cdef Py_ssize_t at_once = max(1, min(self.rows_at_once(rows, plan), rows.stop - rows.start))
         cdef Py_ssize_t stride = row_stride(self.n_outputs)
         cdef double* finishing = scores + at_once * stride
         cdef double* scratch = finishing + finishing_size(plan, row_shape(plan.n_classes))
@@ -148,22 +148,6 @@ cdef class Scorer:
                 destination.data += row_size
         return OK
 
-    cdef Status run(
-        self, const Rows* rows, const PlanView* plan, Destination destination, double* memory, Py_ssize_t* bad_row
-    ) noexcept nogil:
-        """Write the output for all the rows, with `memory_size` doubles to work in."""
-        if self.rows_at_once(rows, plan):
-            return self.run_rows(rows, plan, destination, memory, bad_row)
-        return self.run_tiles(rows, plan, destination, memory, bad_row)
-
-    cdef Py_ssize_t memory_size(self, const Rows* rows, const PlanView* plan) noexcept nogil:
-        """The doubles that hold the scores, then the finishing step's scratch, and then the scorer's."""
-        cdef Py_ssize_t at_once = self.rows_at_once(rows, plan)
-        if at_once:
-            return (max(1, min(at_once, rows.stop - rows.start)) * row_stride(self.n_outputs)
-                    + finishing_size(plan, row_shape(plan.n_classes)) + self.row_scratch_size(rows))
-        return TILE * (self.n_outputs + LINE) + finishing_size(plan, tile_shape(plan.n_classes, TILE)) + self.scratch_size(rows)
-
     cdef bint accepts(self, const Rows* rows, OutputPlan plan) noexcept:
         """Whether the input's layout and shape, and the plan, suit this scorer."""
         return (self.layouts >> rows.layout & 1 and rows.width == self.n_features
@@ -176,13 +160,14 @@ cdef class Scorer:
     cdef Status score_view(self, const Rows* rows, OutputPlan plan, cnp.ndarray out, bint hold_gil, Py_ssize_t* bad_row) except *:
         """Allocate scratch, and score checked rows into a checked output."""
         cdef Destination destination = Destination(cnp.PyArray_BYTES(out), cnp.PyArray_TYPE(out) == cnp.NPY_FLOAT, 0)
-        cdef void* memory = allocate(self.memory_size(rows, &plan.view))
+        cdef Py_ssize_t at_once = min(self.rows_at_once(rows, &plan.view), max(1, rows.stop - rows.start))
+        cdef void* memory = allocate(memory_size(self, rows, &plan.view, at_once))
         cdef Status status
         if hold_gil:
-            status = self.run(rows, &plan.view, destination, line_aligned(memory), bad_row)
+            status = run(self, rows, &plan.view, at_once, destination, line_aligned(memory), bad_row)
         else:
             with nogil:
-                status = self.run(rows, &plan.view, destination, line_aligned(memory), bad_row)
+                status = run(self, rows, &plan.view, at_once, destination, line_aligned(memory), bad_row)
         PyMem_RawFree(memory)
         return status
 
@@ -222,6 +207,23 @@ cdef class Scorer:
         return None
 
 
+cdef inline Py_ssize_t memory_size(Scorer scorer, const Rows* rows, const PlanView* plan, Py_ssize_t at_once) noexcept nogil:
+    """The doubles that hold the scores, then the finishing step's scratch, and then the scorer's."""
+    if at_once:
+        return (at_once * row_stride(scorer.n_outputs) + finishing_size(plan, row_shape(plan.n_classes))
+                + scorer.row_scratch_size(rows))
+    return TILE * (scorer.n_outputs + LINE) + finishing_size(plan, tile_shape(plan.n_classes, TILE)) + scorer.scratch_size(rows)
+
+
+cdef inline Status run(
+    Scorer scorer, const Rows* rows, const PlanView* plan, Py_ssize_t at_once, Destination destination, double* memory,
+    Py_ssize_t* bad_row,
+) noexcept nogil:
+    if at_once:
+        return scorer.run_rows(rows, plan, at_once, destination, memory, bad_row)
+    return scorer.run_tiles(rows, plan, destination, memory, bad_row)
+
+
 cdef inline Py_ssize_t output_row_size(const PlanView* plan, bint single_precision) noexcept nogil:
     """The bytes of output for one row."""
     if plan.output in (LIKELIEST, LEAST_RISK):
@@ -231,8 +233,8 @@ cdef inline Py_ssize_t output_row_size(const PlanView* plan, bint single_precisi
 
 
 cdef inline Py_ssize_t row_stride(Py_ssize_t outputs) noexcept nogil:
-    """The doubles from one row's scores to the next: an odd number of lines, which spreads rows over the cache's sets."""
-    return round_up(outputs + LINE, LINE) | LINE
+    """The doubles from one row's scores to the next: whole folds, and a line that spreads rows over the cache's sets."""
+    return round_up(outputs, TILE) + LINE
 
 
 cdef object as_float64(values, tuple shape):

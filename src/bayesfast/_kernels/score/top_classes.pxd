@@ -1,12 +1,8 @@
 """Finding each row's highest scores: by insertion across the rows of a tile, or with a heap for one row."""
 
-from bayesfast._kernels.score.score_shape cimport highest_lane
-from bayesfast._kernels.simd.tiles cimport TILE_VECTORS
-from bayesfast._kernels.simd.vector cimport LANES, v_if_greater, v_load, v_max, v_set, vec
-
-
-cdef enum:
-    STRETCH = 64  # classes that one comparison can rule out
+from bayesfast._kernels.score.score_shape cimport highest_of_fold
+from bayesfast._kernels.simd.tiles cimport TILE, TILE_VECTORS
+from bayesfast._kernels.simd.vector cimport v_if_greater, v_max, v_set, vec
 
 
 cdef inline void select_top_of_tile(
@@ -51,14 +47,6 @@ cdef inline void sink(
     heap[at] = newcomer
 
 
-cdef inline double highest_of_stretch(const double* scores) noexcept nogil:
-    cdef vec highest = v_load(scores)
-    cdef int i
-    for i in range(1, STRETCH // LANES):
-        highest = v_max(v_load(scores + i * LANES), highest)
-    return highest_lane(highest)
-
-
 cdef inline void select_top(
     const double* scores, Py_ssize_t stride, Py_ssize_t n_classes, Py_ssize_t n_top, Py_ssize_t* chosen
 ) noexcept nogil:
@@ -70,10 +58,10 @@ cdef inline void select_top(
     for k in range(n_top - 1, -1, -1):
         sink(scores, stride, chosen, n_top, k, k)
     cdef double to_beat = scores[chosen[0] * stride]
-    for start from n_top <= start < n_classes by STRETCH:
-        if stride == 1 and start + STRETCH <= n_classes and highest_of_stretch(scores + start) <= to_beat:
+    for start from n_top <= start < n_classes by TILE:
+        if stride == 1 and start + TILE <= n_classes and highest_of_fold(scores + start) <= to_beat:
             continue
-        for k in range(start, min(start + STRETCH, n_classes)):
+        for k in range(start, min(start + TILE, n_classes)):
             if scores[k * stride] > to_beat:
                 sink(scores, stride, chosen, n_top, 0, k)
                 to_beat = scores[chosen[0] * stride]
