@@ -29,17 +29,22 @@ from bayesfast._input.constraints import (
 )
 from bayesfast._input.priors import log_of
 from bayesfast._input.sequences import SequenceReader, SequenceRows, Sequences
+from bayesfast._kernels.input.batches import BadRow
 from bayesfast._kernels.strings.trie import Trie
-from bayesfast._parameters.markov import MarkovParameters, smoothed_probabilities
+from bayesfast._memory import require_memory
+from bayesfast._parameters.chains import Chains
+from bayesfast._parameters.markov import MarkovParameters
 from bayesfast._parameters.priors import Priors
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.ngrams import ROOT, START, NgramCounts
+from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Data, Floats, Positions
 
 __all__ = ["MarkovClassifier", "Sequences"]
 
 _MAX_MATRIX_SYMBOLS = 1024
+_BLOCK_SCORES = 1 << 20  # that score_samples holds at once
 
 _TEXT = Constraint("a string", lambda value: isinstance(value, str | bytes))
 
@@ -150,8 +155,8 @@ class MarkovClassifier(BayesClassifier[NgramCounts, MarkovParameters]):
 
         def per_symbol(rows: Any) -> Floats:
             known = np.concatenate([[], *(block[2] for block in rows.encoded_blocks(rows.blocks(), keep_codes=False))])
-            joint = predictor.score_rows(rows.over(rows.alphabet), "scores")
-            return np.where(known > 0, logsumexp(joint, axis=1) / np.maximum(known, 1), 0)
+            evidence = _log_evidence(predictor, rows.over(rows.alphabet))
+            return np.where(known > 0, evidence / np.maximum(known, 1), 0)
 
         return predictor.reader.read(X).run_checked(per_symbol)
 
@@ -170,6 +175,10 @@ class MarkovClassifier(BayesClassifier[NgramCounts, MarkovParameters]):
         -------
         ndarray of shape (n_classes, n_symbols, n_symbols)
         """
+        return self._transitions(symbols, np.arange(len(self.classes_)))
+
+    def _transitions(self, symbols: Data, classes: Array) -> Floats:
+        """The matrices of the classes at these positions."""
         parameters = self._fitted_state().usable_parameters
         alphabet = parameters.alphabet
         codes = alphabet.codes_of(alphabet if symbols is None else Alphabet.of(symbols))
@@ -178,13 +187,17 @@ class MarkovClassifier(BayesClassifier[NgramCounts, MarkovParameters]):
                 f"symbols must be at most {_MAX_MATRIX_SYMBOLS} of the {len(alphabet)} in alphabet_. "
                 "Choose some of those."
             )
+        require_memory(
+            8 * len(classes) * len(codes) ** 2,
+            f"A transition matrix of {len(codes)} symbols for {len(classes)} classes",
+            "Choose fewer with symbols=.",
+        )
         pairs = np.stack(np.meshgrid(codes, codes, indexing="ij"), axis=-1).ravel()
         ends = np.arange(1, len(codes) ** 2 + 1) * 2
-        steps = [
-            parameters.log_steps(pairs, ends, np.full(len(ends), k), from_start=False)[1::2]
-            for k in range(len(parameters.priors.logs))
-        ]
-        return np.exp(steps).reshape(len(steps), len(codes), len(codes))
+        steps = np.empty((len(classes), len(ends)))
+        for row, k in enumerate(classes):
+            steps[row] = parameters.log_steps(pairs, ends, np.full(len(ends), k, np.intp), from_start=False)[1::2]
+        return np.exp(steps, out=steps).reshape(len(steps), len(codes), len(codes))
 
     @classmethod
     def from_parameters(
@@ -229,18 +242,9 @@ class MarkovClassifier(BayesClassifier[NgramCounts, MarkovParameters]):
             pairs = trie.extend(np.repeat(singles, size), np.tile(codes, size))[0]
             probabilities = np.ones((len(trie), len(order)))
             probabilities[singles], probabilities[openings], probabilities[pairs] = first, first, following
-            log_probabilities = log_of(probabilities)
-            log_escapes = np.zeros(probabilities.shape)
-            return MarkovParameters(
-                sorted_priors,
-                symbols,
-                trie,
-                log_probabilities,
-                log_escapes,
-                interpolated=False,
-                start="first",
-                both_strands=False,
-            )
+            logs = log_of(probabilities)
+            chains = Chains.from_logs(trie, logs, np.zeros(logs.shape), size, interpolated=False)
+            return MarkovParameters(sorted_priors, symbols, chains, start="first", both_strands=False)
 
         return cls(alphabet=alphabet)._from_parameters(priors, classes, build)
 
@@ -271,25 +275,28 @@ class MarkovClassifier(BayesClassifier[NgramCounts, MarkovParameters]):
             raise TooLittleData(
                 "The training sequences hold no symbols. Add some that are not empty, or set the alphabet."
             )
-        log_probabilities, log_escapes = map(
-            log_of, smoothed_probabilities(ngrams, self.alpha, interpolated=interpolated)
-        )
-        return MarkovParameters(
-            priors,
-            ngrams.alphabet,
-            ngrams.trie,
-            log_probabilities,
-            log_escapes,
-            interpolated,
-            self.start,
-            self.both_strands,
-        )
+        chains = Chains.smoothed(ngrams, float(self.alpha), interpolated=interpolated)
+        return MarkovParameters(priors, ngrams.alphabet, chains, self.start, self.both_strands)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
         return tags
+
+
+def _log_evidence(predictor: Predictor, rows: SequenceRows) -> Floats:
+    """log p(x), a block of rows at a time, since all their scores for many classes may not fit in memory."""
+    blocks = row_blocks(rows.n_rows, _BLOCK_SCORES / predictor.scorer.n_classes)
+    encoded = rows.encoded() if len(blocks) > 1 else None
+    evidence = np.empty(rows.n_rows)
+    for start, stop in blocks:
+        block = rows if encoded is None else SequenceRows(encoded[start:stop], rows.alphabet)
+        try:
+            evidence[start:stop] = logsumexp(predictor.score_rows(block, "scores"), axis=1)
+        except BadRow as error:
+            raise BadRow(start + error.args[0]) from None
+    return evidence
 
 
 def _distributions(values: Data, name: str, shape: tuple[int, ...]) -> Floats:

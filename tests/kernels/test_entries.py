@@ -14,15 +14,17 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.documents import folding
-from bayesfast._kernels.fit import class_sums, ngram_counts
+from bayesfast._kernels.fit import class_sums, ngram_counts, ngram_survey
 from bayesfast._kernels.input import batches, dense_tiles, labels, sequence_views
 from bayesfast._kernels.roc import ranking, sorting
 from bayesfast._kernels.score import linear_diagonal, lookup, markov, mixed, precomputed, quadratic, scorecard
+from bayesfast._kernels.score.markov_terms import StepReader
 from bayesfast._kernels.score.output_plan import OutputPlan
 from bayesfast._kernels.strings import encoding
 from bayesfast._kernels.strings.tokens import Tokenizer
 from bayesfast._kernels.strings.trie import Trie, from_edges
 from bayesfast._kernels.strings.vocabulary import Vocabulary
+from bayesfast._statistics.sparse_table import SparseTable
 from tests.support import close
 
 pytestmark = [pytest.mark.usefixtures("isa"), pytest.mark.filterwarnings("ignore")]
@@ -185,12 +187,16 @@ def check_sequence_kernels(batch, rows, order, step, refusals):
     words = attempt(refusals, Vocabulary().add_rows, batch)
     assert words is None or len(words) == rows
 
-    counter = attempt(refusals, ngram_counts.NgramCounter, order, coder, 2, step)
+    survey = ngram_survey.NgramSurvey(order, coder, lambda *sizes: None)
+    attempt(refusals, survey.add, batch, np.ones(rows, np.int32), None)
+    counter = attempt(refusals, ngram_counts.NgramCounter, order, coder, 2, step, lambda *arrays: 0)
     if counter is not None:
         attempt(refusals, counter.add, batch, np.ones(rows, np.int32), None)
-        logs = np.zeros((len(counter.trie), 2))
+        counter.finish()
+        terms = SparseTable.of(-np.ones((2, 2 * len(counter.trie))))
+        dense = np.arange(terms.n_features) % 3 == 0 if rows % 2 else None
         make_scorer = partial(
-            markov.MarkovScorer, counter.trie, logs, logs, np.zeros(2), coder, coder, True, True, step
+            markov.MarkovScorer, counter.trie, terms, dense, np.zeros(2), coder, coder, True, True, step
         )
         check_probabilities(make_scorer, batch, rows, 2, refusals)
 
@@ -229,7 +235,7 @@ def test_a_trie_is_built_whole_or_refused(order, parents, symbols, refusals):
         return
     added = attempt(refusals, trie.extend, parents % 3, one_for_each_parent)
     assert added is None or added[0].max(initial=0) < len(trie)
-    logs = np.zeros((len(trie), 2))
+    reader = StepReader(trie, SparseTable.of(np.zeros((2, 2 * len(trie)))), 2, 1, False)
     ends = np.sort(parents).astype(np.int64)
-    steps = attempt(refusals, trie.log_steps, symbols, ends, parents.astype(np.intp) % 3, logs, logs, True, False)
+    steps = attempt(refusals, reader.log_steps, symbols, ends, parents.astype(np.intp) % 3, True)
     assert steps is None or steps.tolist() == [0] * len(symbols)

@@ -69,6 +69,22 @@ def test_dense_and_sparse_tables_give_the_same_scores(monkeypatch, step, sequenc
     )
 
 
+@pytest.mark.parametrize("smoothing", ["additive", "interpolated"])
+@pytest.mark.parametrize("alpha", [0, 1e-200, 0.5])
+@pytest.mark.parametrize(("dense_share", "step", "classes"), [(0, 0, 3), (0.5, 0, 130), (0.5, 1, 11), (0, 2, 130)])
+def test_any_choice_of_dense_rows_gives_the_same_scores(monkeypatch, smoothing, alpha, dense_share, step, classes):
+    rng, y = np.random.default_rng(classes), np.arange(classes + 10) % classes
+    train = strings(rng, "ACGT", [*[30] * classes, *LENGTHS[-10:]], 0.02)
+    test = train[-12:] + strings(rng, "ACGT", LENGTHS if alpha else [], 0.02)
+    start = "first" if step else "anywhere"
+    model = bf.MarkovClassifier(3, alpha=alpha, alphabet="dna", start=start, smoothing=smoothing, both_strands=True)
+    expected = model.fit(train, y).predict_joint_log_proba(test)
+    monkeypatch.setattr(markov, "dense_rows", lambda table, _: rng.random(table.n_features) < dense_share)
+    monkeypatch.setattr(markov, "dense_step", lambda *_: step)
+    close(model.fit(train, y).predict_joint_log_proba(test), expected, 1e-9, 1e-11)
+    assert np.isfinite(expected[np.arange(12), y[-12:]]).all()
+
+
 @pytest.mark.parametrize(
     "dtype", [np.uint8, np.int8, np.int16, np.uint16, np.int32, np.uint32, np.int64, np.uint64, ">i4"]
 )

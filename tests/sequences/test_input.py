@@ -134,13 +134,3 @@ def test_strings_are_refused_where_the_symbols_are_integers():
 def test_impossible_options_are_explained(options, message):
     with pytest.raises(ValueError, match=message):
         MarkovClassifier(**options).fit(["ab", "ba"], [0, 1])
-
-
-def test_a_model_too_large_for_memory_is_refused_before_allocating():
-    reads = np.broadcast_to(np.zeros(10**6, np.uint8), (10**4, 10**6))
-
-    def fit():
-        with pytest.raises(ValueError, match=r"order=25 .* could need [\d.]+ GB"):
-            MarkovClassifier(25, alphabet="dna").fit(reads, np.arange(10**4) % 2)
-
-    assert peak_mb(fit) < 5

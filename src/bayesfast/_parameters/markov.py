@@ -1,96 +1,90 @@
-"""A Markov chain for each class, held in a trie of the n-grams that training saw."""
+"""Scoring and explaining sequences with a Markov chain for each class."""
 
+import functools
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.sequences import SequenceRows
 from bayesfast._kernels.score import markov
-from bayesfast._kernels.strings.trie import Trie
+from bayesfast._kernels.score.markov_terms import StepReader
+from bayesfast._memory import has_memory
 from bayesfast._parameters.base import Parameters
+from bayesfast._parameters.chains import Chains
 from bayesfast._parameters.contributions import ClassPair, Contributions, difference
-from bayesfast._records import Length
 from bayesfast._scoring.predictor import Scoring
-from bayesfast._statistics.ngrams import ROOT, NgramCounts, NgramTable, dense_step, require_suited
+from bayesfast._statistics.ngrams import dense_step, require_suited
+from bayesfast._statistics.sparse_table import SparseTable
 from bayesfast._typing import Array, Codes, Floats, Positions
 
-# Dense tables may take this many cells whatever training saw, or this many for each cell that it did see.
-_FREE_DENSE_CELLS = 1 << 16
-_DENSE_CELLS_PER_SEEN = 64
-_MAX_DENSE_CELLS = 1 << 27
+# Dense tables of either kind may take this many cells, or this many for each term, whichever is more.
+_FREE_DENSE_CELLS = 1 << 24
+_DENSE_CELLS_PER_TERM = 8
+# A table of windows takes time to fill, so beyond a small size it must be in proportion to the n-grams seen.
+_FREE_WINDOW_CELLS = 1 << 16
+_WINDOWS_PER_NGRAM = 64
+_MAX_WINDOW_CELLS = 1 << 27
+# Where not all rows can be dense, those that these shares of the classes have a term for still are. An n-gram's dense
+# row stands for all its shorter n-grams too, so it pays sooner than a context's.
+_DENSE_NGRAM_SHARE = 1 / 4
+_DENSE_CONTEXT_SHARE = 2 / 3
+_BYTES_PER_DENSE_CELL = 24  # with room for padding, the smaller tables and the output
 
 
-def smoothed_probabilities(statistics: NgramCounts, alpha: float, *, interpolated: bool) -> tuple[Floats, Floats]:
-    """Each n-gram's P(last symbol | context), and each context's share for its base. Both are (ngrams, classes).
-
-    P(symbol | context) = (count + m × base) / (the context's total + m). Additive smoothing has m = αA and
-    base = 1 / A, for an alphabet of size A. When interpolating, the base is the symbol's probability after the shorter
-    context, and m = α × 2^(the context's length) × the kinds of symbol that follow it: Witten and Bell's rule, with
-    each longer context needing twice the evidence.
-    """
-    trie, size = statistics.trie, len(statistics.alphabet)
-    parent, _, shorter, depth = trie.nodes.T
-    counts, totals, kinds = trie.totals(statistics.counts)
-    mass: Any = alpha * size
-    if interpolated:
-        mass = np.maximum(kinds, 1, out=kinds) * (alpha * 2.0**depth)[:, None]
-        mass[ROOT] = alpha * size
-    totals += mass
-    if not np.isfinite(totals[ROOT]).all():
-        raise ValueError("The weighted counts and alpha sum to more than float64 holds. Divide them by a constant.")
-    is_empty = totals == 0  # only with alpha=0, where the base is all that is left
-    totals[is_empty] = 1
-    escapes = np.where(is_empty, 1, mass / totals)
-    probabilities = counts
-    probabilities[ROOT] = 1 / size
-    for level in range(1, trie.order + 2):
-        ngrams = np.flatnonzero(depth == level)
-        contexts = parent[ngrams]
-        base = probabilities.take(shorter[ngrams], axis=0) if interpolated else 1 / size
-        probabilities[ngrams] = (
-            counts.take(ngrams, axis=0) / totals.take(contexts, axis=0) + escapes.take(contexts, axis=0) * base
-        )
-    return probabilities, escapes
+def dense_rows(table: SparseTable, affordable_cells: float) -> Array | None:
+    """Which n-grams, and then which contexts, a scorer should keep a dense row for. None stands for all."""
+    if table.n_features * table.n_classes <= affordable_cells:
+        return None
+    shares = np.array([[_DENSE_NGRAM_SHARE], [_DENSE_CONTEXT_SHARE]])
+    return (np.diff(table.starts).reshape(2, -1) > shares * table.n_classes).ravel()
 
 
 @dataclass(frozen=True)
 class MarkovParameters(Parameters, record="markov_parameters"):
     alphabet: Alphabet
-    trie: Annotated[Trie, Length("ngrams")]
-    log_probabilities: NgramTable  # of each n-gram's last symbol, after the others
-    log_escapes: NgramTable  # of each context's share for the symbols that never followed it
-    interpolated: bool  # whether that share goes by the shorter context, rather than evenly
+    chains: Chains
     start: Literal["first", "anywhere"]
     both_strands: bool
 
     def check(self) -> None:
-        require_suited(self.trie, self.alphabet, self.log_probabilities, self.log_escapes)
+        require_suited(self.chains.trie, self.alphabet)
 
     def posterior_scoring(self) -> Scoring:
         return self.joint_scoring()
 
     def joint_scoring(self) -> Scoring:
-        coder, n_classes = self.alphabet.coder, self.log_probabilities.shape[1]
-        affordable = min(max(_FREE_DENSE_CELLS, _DENSE_CELLS_PER_SEEN * self.log_probabilities.size), _MAX_DENSE_CELLS)
+        coder, trie, table = self.alphabet.coder, self.chains.trie, self.chains.table
+        affordable = max(_FREE_DENSE_CELLS, _DENSE_CELLS_PER_TERM * len(table.values))
+        dense = dense_rows(table, affordable)
+        in_proportion = max(_FREE_WINDOW_CELLS, _WINDOWS_PER_NGRAM * len(trie) * table.n_classes)
+        step = dense_step(trie.order, coder.bits, table.n_classes, min(affordable, in_proportion, _MAX_WINDOW_CELLS))
+        n_rows = table.n_features if dense is None else int(np.count_nonzero(dense))
+        n_rows += 2 ** ((trie.order + step) * coder.bits) if step else 0
+        if not has_memory(n_rows * table.n_classes * _BYTES_PER_DENSE_CELL):  # they only add speed
+            dense, step = np.zeros(table.n_features, bool), 0
         scorer = markov.MarkovScorer(
-            self.trie,
-            self.log_probabilities,
-            self.log_escapes,
+            trie,
+            table,
+            dense,
             self.priors.bias,
             coder,
             self.alphabet.complement_coder() if self.both_strands else None,
             self.start == "first",
-            self.interpolated,
-            dense_step(self.trie.order, coder.bits, n_classes, affordable),
+            self.chains.interpolated,
+            step,
         )
         return Scoring(scorer)
 
+    @functools.cached_property
+    def _step_reader(self) -> StepReader:
+        chains = self.chains
+        return StepReader(chains.trie, chains.table, len(self.priors.logs), len(self.alphabet), chains.interpolated)
+
     def log_steps(self, codes: Codes, ends: Array, classes: Positions, *, from_start: bool) -> Floats:
         """Each symbol's log-probability in its sequence's class. Sequences lie end to end, with -1 for unknown."""
-        tables = self.log_probabilities, self.log_escapes
-        return self.trie.log_steps(codes, ends, classes, *tables, from_start, self.interpolated)
+        return self._step_reader.log_steps(codes, ends, classes, from_start)
 
     def contributions(self, rows: SequenceRows, pair: ClassPair) -> Contributions:
         """Each position's log-probability; with both strands, on each class's likelier one."""

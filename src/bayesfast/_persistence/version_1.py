@@ -18,6 +18,7 @@ from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.documents import Tokenisation
 from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._parameters.centroids import CentroidParameters
+from bayesfast._parameters.chains import Chains
 from bayesfast._parameters.columns.base import Distribution
 from bayesfast._parameters.columns.categorical import Bernoulli, Categorical
 from bayesfast._parameters.columns.parametric import Gaussian, LogNormal, Poisson
@@ -46,6 +47,7 @@ from bayesfast._statistics.moments import Moments
 from bayesfast._statistics.ngrams import NgramCounts
 from bayesfast._statistics.roots import Whitening, canonical_root
 from bayesfast._statistics.scatter import Scatter
+from bayesfast._statistics.sparse_table import SparseTable
 from bayesfast._statistics.words import WordCounts
 from bayesfast._typing import Floats
 from bayesfast.decision._calibration import CalibratedParameters
@@ -99,7 +101,7 @@ _RECORDS: dict[str, Callable[..., Any]] = {
     "scatter": _scatter,
     "counts": Counts,
     "category_counts": CategoryCounts,
-    "grams": NgramCounts,
+    "grams": lambda counts, **fields: NgramCounts(counts=SparseTable.of(counts.T), **fields),
     "word_counts": SimpleNamespace,  # which needs the model's attributes
     "columns": _columns,
     "categories": Categories,
@@ -193,8 +195,11 @@ def _centroids(model: Any, attributes: Attributes, priors: Priors) -> CentroidPa
 
 
 def _markov(model: Any, attributes: Attributes, priors: Priors) -> MarkovParameters:
-    stored = (attributes[name] for name in ("symbols", "trie", "log_probabilities", "log_escapes", "interpolated"))
-    return MarkovParameters(priors, *stored, start=model.start, both_strands=model.both_strands)  # type: ignore[misc]
+    """The logarithms were dense."""
+    alphabet = attributes["symbols"]
+    logs = attributes["log_probabilities"], attributes["log_escapes"]
+    chains = Chains.from_logs(attributes["trie"], *logs, len(alphabet), interpolated=attributes["interpolated"])
+    return MarkovParameters(priors, alphabet, chains, model.start, model.both_strands)
 
 
 def _table(model: Any, attributes: Attributes, priors: Priors) -> TableParameters:

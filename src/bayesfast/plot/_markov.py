@@ -39,7 +39,7 @@ def transitions(model: MarkovClassifier, label: Any, *, symbols: Data = None, ax
     shown = list(model.alphabet_ if symbols is None else symbols)
     if len(shown) > _MAX_SYMBOLS:
         raise ValueError(f"{len(shown)} symbols are too many to read. Choose up to {_MAX_SYMBOLS} with symbols=.")
-    matrix = model.transition_matrix(shown)[codes_among(model.classes_, [label])[0]]
+    matrix = model._transitions(shown, codes_among(model.classes_, [label]))[0]
     ax = axes_or_new(ax)
     ax.figure.colorbar(ax.imshow(matrix, vmin=0, cmap="Blues"), ax=ax, label="Probability")
     names = list(map(literal, shown))

@@ -1,14 +1,15 @@
 from bayesfast._kernels.score.scorer import Scorer
 from bayesfast._kernels.strings.symbols import Coder
 from bayesfast._kernels.strings.trie import Trie
-from bayesfast._typing import Floats
+from bayesfast._statistics.sparse_table import SparseTable
+from bayesfast._typing import Array, Floats
 
 class MarkovScorer(Scorer):
     def __init__(
         self,
         trie: Trie,
-        log_probabilities: Floats,
-        log_escapes: Floats,
+        table: SparseTable,
+        dense: Array | None,
         bias: Floats,
         coder: Coder,
         reverse: Coder | None,

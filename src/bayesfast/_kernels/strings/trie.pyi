@@ -1,6 +1,6 @@
 from typing import Self
 
-from bayesfast._typing import Array, Codes, Floats, Positions
+from bayesfast._typing import Codes, Positions
 
 HIGHEST_ORDER: int
 
@@ -12,17 +12,8 @@ class Trie:
     @property
     def nodes(self) -> Codes: ...
     def extend(self, contexts: Codes, symbols: Codes) -> tuple[Codes, Codes]: ...
+    def add_windows(self, windows: Positions, length: int, bits: int, are_openings: bool) -> Codes: ...
     def absorb(self, parents: Codes, symbols: Codes) -> Codes: ...
-    def totals(self, longest_counts: Floats) -> tuple[Floats, Floats, Floats]: ...
-    def log_steps(
-        self,
-        codes: Codes,
-        ends: Array,
-        classes: Positions,
-        log_probabilities: Floats,
-        log_escapes: Floats,
-        from_start: bool,
-        interpolated: bool,
-    ) -> Floats: ...
 
+def require_room(n_bytes: float, order: int) -> None: ...
 def from_edges(order: int, parents: Codes, symbols: Codes) -> Trie: ...

@@ -1,9 +1,11 @@
 """The n-grams that training saw, numbered, with a hash table from (context, symbol) to n-gram."""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t
 
 import numpy as np
+
+from bayesfast._memory import require_memory
 
 cnp.import_array()
 
@@ -13,6 +15,11 @@ cdef enum:
 
 
 HIGHEST_ORDER = MAX_ORDER
+
+
+def require_room(n_bytes, order):
+    """Refuse a model whose next step would take more memory than is left."""
+    require_memory(n_bytes, f"A Markov model of these sequences at order={order}", "Lower the order, or use fewer sequences.")
 
 
 cdef class Trie:
@@ -55,6 +62,7 @@ cdef class Trie:
         if needed > MAX_NODES:
             raise ValueError(f"The model would hold over {MAX_NODES} n-grams. Lower the order.")
         grown.slot_bits = (<object>needed).bit_length() + 1
+        require_room((sizeof(Slot) + sizeof(Node) // 2) << grown.slot_bits, self.view.order)
         cdef cnp.ndarray nodes = np.empty((<Py_ssize_t>1 << (grown.slot_bits - 1), 4), np.int32)
         cdef cnp.ndarray slots = np.zeros((<Py_ssize_t>1 << grown.slot_bits, 4), np.int32)
         grown.nodes = <Node*>cnp.PyArray_DATA(nodes)
@@ -83,6 +91,26 @@ cdef class Trie:
             out[0, i], out[1, i] = slot.node, slot.context
         return result[0], result[1]
 
+    def add_windows(self, const Py_ssize_t[::1] windows not None, int length, int bits, bint are_openings):
+        """Add windows of `length` symbols, each packed into a number with its first symbol in the highest bits.
+
+        Return a row with the node of each. For the openings of sequences, there is a row for each length of prefix.
+        """
+        if not (0 <= length <= self.view.order + 1 and 0 <= bits and length * bits < 32):
+            raise ValueError("the windows are too long")
+        result = np.zeros((length if are_openings else 1, windows.shape[0]), np.int32)
+        cdef int32_t[:, ::1] out = result
+        cdef int32_t path[MAX_ORDER + 2]  # the nodes of the latest window's prefixes, which the next one mostly shares
+        cdef Py_ssize_t i, level, prefix
+        path[0] = START if are_openings else ROOT
+        for i in range(windows.shape[0]):
+            for level in range(length):
+                prefix = windows[i] >> (length - 1 - level) * bits
+                if i == 0 or prefix != windows[i - 1] >> (length - 1 - level) * bits:
+                    path[level + 1] = checked_insert(self, path[level], prefix & ((1 << bits) - 1)).node
+                out[level if are_openings else 0, i] = path[level + 1]
+        return result
+
     def absorb(self, const int32_t[:] parents not None, const int32_t[:] symbols not None):
         """Add another trie's nodes, given by parent and symbol. Return their numbers here."""
         result = np.arange(parents.shape[0], dtype=np.int32)
@@ -94,58 +122,6 @@ cdef class Trie:
             if not 0 <= parents[i] < i:
                 raise ValueError("a node must come after its parent")
             numbers[i] = checked_insert(self, numbers[parents[i]], symbols[i]).node
-        return result
-
-    def totals(self, const double[:, ::1] longest_counts not None):
-        """Three arrays of (nodes, classes), from the counts of the longest n-gram at each position.
-
-        They are each n-gram's count at all positions, each context's total, and the number of distinct symbols that
-        follow each context. A symbol whose count is below 1 adds only that count to the number.
-        """
-        if longest_counts.shape[0] != self.view.size:
-            raise ValueError("expected counts for each node")
-        arrays = np.array(longest_counts), np.zeros_like(longest_counts), np.zeros_like(longest_counts)
-        cdef double[:, ::1] counts = arrays[0]
-        cdef double[:, ::1] totals = arrays[1]
-        cdef double[:, ::1] distinct = arrays[2]
-        cdef Py_ssize_t i, k
-        cdef Node node
-        with nogil:
-            for i in range(self.view.size - 1, START, -1):
-                node = self.view.nodes[i]
-                for k in range(longest_counts.shape[1]):
-                    totals[node.parent, k] += counts[i, k]
-                    distinct[node.parent, k] += min(counts[i, k], 1)
-                    counts[node.shorter, k] += counts[i, k]
-        return arrays
-
-    def log_steps(
-        self, const int32_t[::1] codes not None, const int64_t[::1] ends not None, const Py_ssize_t[::1] classes not None,
-        const double[:, :] log_probabilities not None, const double[:, :] log_escapes not None, bint from_start,
-        bint interpolated,
-    ):
-        """Each symbol's log-probability under its sequence's class. A negative code is unknown, and gets 0."""
-        result = np.zeros(codes.shape[0])
-        cdef double[::1] out = result
-        cdef Py_ssize_t row, i, j
-        cdef Py_ssize_t start = 0
-        cdef Py_ssize_t size = self.view.size
-        cdef uint32_t table_rows[MAX_ORDER + 2]
-        cdef Context context
-        if not (len(log_probabilities) == len(log_escapes) == size and len(classes) == len(ends)):
-            raise ValueError("expected tables with a row for each node, and a class for each sequence")
-        for row in range(ends.shape[0]):
-            if not (start <= ends[row] <= codes.shape[0] and 0 <= classes[row] < min(log_probabilities.shape[1], log_escapes.shape[1])):
-                raise IndexError("a sequence or a class is out of range")
-            context = first_context(&self.view, from_start)
-            for i in range(start, ends[row]):
-                if codes[i] < 0:
-                    context = Context(ROOT, 0)
-                    continue
-                for j in range(walk(&self.view, &context, codes[i], interpolated, table_rows)):
-                    out[i] += (log_probabilities[table_rows[j], classes[row]] if table_rows[j] < size
-                               else log_escapes[table_rows[j] - size, classes[row]])
-            start = ends[row]
         return result
 
 
