@@ -76,7 +76,7 @@ def test_the_other_headers_settle_what_one_leaves_open(read):
         "Feature ID\tTaxon\tConfidence\n" + QIIME.replace("\n", "\t0.9\n"),
         "Feature ID\tLength\tTaxon\n" + QIIME.replace("\t", "\t8\t"),
         QIIME.replace("\n", ";\n").replace("\t", "  "),
-        "\ufeff" + QIIME.replace("\n", "\r\n\r\n"),
+        "\ufeff" + QIIME.replace("\n", "\r\n\r\n").replace(" ", "\xa0"),
         QIIME.replace("\t", '\t"').replace("\n", '"\n'),
         "unused\t\nunused\tA\n" + "".join(reversed(QIIME.splitlines(keepends=True))),
     ],
@@ -107,6 +107,7 @@ def test_compressed_alignments_lose_their_gaps(tmp_path):
         (["id0", "id1", "id0"], QIIME, "ref.fasta, line 5: the id 'id0' is a duplicate of that at .*line 1"),
         (["id0", "id1", "id2"], QIIME + "\nid1\tA\n", "tax.tsv, line 5: the id 'id1' is a duplicate of that at line 2"),
         (["id0", "id1", "id3"], QIIME + "id3\t\n", "tax.tsv, line 4: the id 'id3' has no lineage"),
+        (["id0", "id1", "id2"], "id0\t0.98\n", "tax.tsv, line 1: the id 'id0' has no lineage, but '0.98'"),
         (["id0", "id1", "id2"], QIIME.encode("utf-16"), "tax.tsv could not be read.* in UTF-8"),
     ],
 )

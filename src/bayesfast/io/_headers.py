@@ -11,8 +11,8 @@ _RDP_PREFIX = "Lineage="  # before a lineage in which each name is followed by i
 
 
 def tidied(lineage: str) -> str:
-    """The lineage without spaces around its names or separators at its end."""
-    return ";".join(map(str.strip, lineage.split(";"))).rstrip(";")
+    """The lineage with only single, plain spaces, none of them around a name, and no separator at its end."""
+    return ";".join([" ".join(name.split()) for name in lineage.split(";")]).rstrip(";")
 
 
 def _root(lineage: str) -> str:

@@ -97,8 +97,11 @@ def _lineages_of_ids(path: str, headers: list[str], taxonomy: str) -> list[str]:
                 "Keep one line for it."
             )
         lineages.append(tidied(text))
-        if not lineages[-1]:
-            raise ValueError(f"{taxonomy}, line {number}: the id {name!r:.60} has no lineage. Add one after a tab.")
+        if not lineages[-1].strip("0123456789."):  # a number is a confidence or a taxon's id, from another column
+            raise ValueError(
+                f"{taxonomy}, line {number}: the id {name!r:.60} has no lineage, but {text!r:.40}. "
+                "Put its names in the second column, or in one that is headed Taxon."
+            )
     return lineages
 
 
