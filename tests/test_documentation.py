@@ -38,6 +38,7 @@ def test_a_page_runs_and_its_links_exist(page, tmp_path, monkeypatch):
 )
 def test_an_example_runs_and_reports(example, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", [str(example)])
     runpy.run_path(str(example), run_name="__main__")
     assert re.search(r"\d", capsys.readouterr().out)
 
