@@ -3,6 +3,8 @@ VENV ?= .venv
 THREADS ?= 1
 BASE ?= HEAD~1
 ONLY ?=
+REFERENCE ?= $(BAYESFAST_DATA)/16s/rdp_trainset19.fasta.xz
+READS ?= $(BAYESFAST_DATA)/16s/miseq_v4.fasta.gz
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 SOURCES := pyproject.toml meson.build meson.options $(shell find src -type f -not -name '*.pyc')
@@ -10,7 +12,7 @@ SOURCES := pyproject.toml meson.build meson.options $(shell find src -type f -no
 UNSET := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 TIMED := $(UNSET) POLARS_MAX_THREADS=$(THREADS) $(VENV)/bin/python
 
-.PHONY: demo test lint docs bench compare targets quality serving sanitize portable packaging clean
+.PHONY: demo test lint docs bench compare targets quality rdp serving sanitize portable packaging clean
 
 demo: $(VENV)/.installed
 	$(TIMED) examples/demo.py
@@ -43,6 +45,9 @@ targets: $(VENV)/.installed $(VENV)/.bench
 
 quality: $(VENV)/.installed $(VENV)/.bench
 	$(TIMED) -m benchmarks.quality '$(ONLY)'
+
+rdp: $(VENV)/.installed $(VENV)/.bench
+	$(TIMED) -m benchmarks.rdp '$(REFERENCE)' '$(READS)'
 
 serving: $(VENV)/.installed $(VENV)/.bench
 	$(TIMED) -m benchmarks.serving
