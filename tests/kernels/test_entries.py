@@ -14,10 +14,19 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.documents import folding
-from bayesfast._kernels.fit import class_sums, ngram_counts, ngram_survey
+from bayesfast._kernels.fit import class_sums, ngram_counts, ngram_survey, sparse_sums
 from bayesfast._kernels.input import batches, dense_tiles, labels, sequence_views
 from bayesfast._kernels.roc import ranking, sorting
-from bayesfast._kernels.score import linear_diagonal, lookup, markov, mixed, precomputed, quadratic, scorecard
+from bayesfast._kernels.score import (
+    linear_diagonal,
+    lookup,
+    markov,
+    mixed,
+    precomputed,
+    quadratic,
+    scorecard,
+    sparse_linear,
+)
 from bayesfast._kernels.score.markov_terms import StepReader
 from bayesfast._kernels.score.output_plan import OutputPlan
 from bayesfast._kernels.strings import encoding
@@ -65,6 +74,20 @@ def numeric_batches(draw):
     return batches.from_csr(np.ones(len(indices)), indices, indptr, rows, columns), rows
 
 
+def packed(table):
+    return SparseTable.of(table).packed()
+
+
+@given(numeric_batches(), integers(np.intp, -1, 40), integers(np.intp, -1, 6), st.sampled_from([None, 0.5]), MAY_REFUSE)
+@example(VALID_BATCH, np.arange(33), np.array([30, 0, 3]), None, ())
+def test_sparse_sums_are_well_formed_or_refused(batch_and_rows, order, sizes, threshold, refusals):
+    result = attempt(refusals, sparse_sums.sum_sparse_counts, batch_and_rows[0], order, sizes, None, threshold)
+    if result is not None:
+        values, columns, n_cells = result
+        assert len(values) == len(columns) == n_cells.sum()
+        assert (values != 0).all()
+
+
 def check_probabilities(make_scorer, batch, rows, n_classes, refusals):
     def probabilities():
         out = np.full((rows, n_classes), np.nan)
@@ -101,6 +124,14 @@ def test_scorers_give_probabilities_or_refuse(batch_and_rows, shape, size, start
         lambda: mixed_scorer([size, 0, 0], ones, []),
         lambda: mixed_scorer([size - 2, 0, 1], ones[:, 1:], [curve]),
         lambda: precomputed.PrecomputedScorer(shape[0]),
+        lambda: sparse_linear.SparseLinearScorer(packed(ones), [(bias, np.ones(size))], bias, threshold=0.5),
+        lambda: sparse_linear.SparseLinearScorer(
+            packed(np.eye(*shape)),
+            [(1.0, None)],
+            bias,
+            log_sums=(np.arange(1.0, size + 1), np.ones(shape[1])),
+            allowed=(packed(np.ones((shape[0], size))), np.ones(size)),
+        ),
     ]:
         check_probabilities(make_scorer, *batch_and_rows, shape[0], refusals)
 

@@ -1,6 +1,7 @@
 """A sparse table holds what the dense array holds, through every operation."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,10 @@ from tests.support import close
 
 TABLES = arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=9), elements=st.sampled_from([0, 0, 1, 2.5]))
 VALID = SparseTable(np.array([0, 2, 2, 3]), np.array([0, 2, 1]), np.array([1.0, 2.0, 3.0]), 3)
+
+
+def value_times_positions(values, classes, features):
+    return values * (classes + features)
 
 
 @given(TABLES, st.randoms())
@@ -44,6 +49,11 @@ def test_each_operation_matches_numpy(dense, random):
     close(table.class_totals(), dense.sum(axis=1))
     close(table.feature_totals(), dense.sum(axis=0))
     assert dense[table.classes, table.features()].tolist() == table.values.tolist()
+    with mock.patch("bayesfast._statistics.sparse_table._BLOCK_CELLS", 3):
+        terms = dense * np.add(*np.indices(dense.shape))
+        close(table.mapped(value_times_positions).dense(), terms)
+        close(table.sums_by_class(value_times_positions), terms.sum(axis=1))
+        close(table.sums_by_feature(value_times_positions), terms.sum(axis=0))
     assert table.packed().feature_cost > 0
 
 

@@ -167,6 +167,18 @@ def test_priors_and_assigned_tables_take_effect(model):
         close(sparse.feature_importances_, dense.feature_importances_)
 
 
+def test_wrappers_decide_alike_over_both_forms(isa):
+    X, y = documents(420)
+    X += csr_array(np.eye(WIDTH)[-1 - y])  # a word that tells the class
+    loss = np.random.default_rng(0).random((21, 21))
+    rule = bf.MinimumRiskClassifier(bf.CalibratedClassifier(bf.MultinomialNB(), cv=2), loss)
+    with tables("sparse"):
+        sparse = clone(rule).fit(X, y)
+    dense = clone(rule).fit(X, y)
+    agree(sparse.predict_proba(X), dense.predict_proba(X), 1e-7)
+    agree(sparse.predict(X), dense.predict(X))
+
+
 def test_a_complement_is_exact_where_one_class_has_nearly_all_the_counts():
     X, y = documents()
     weights = np.where(y == 0, 1e18, 1.0)

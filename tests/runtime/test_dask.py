@@ -1,6 +1,7 @@
 """Fitting and scoring by partitions, on a real cluster of two processes."""
 
 import os
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -55,6 +56,17 @@ def test_dataframes_give_the_model_of_one_fit(model, columns):
         bf.dask.predict_proba(fitted, kept[columns]).compute(),
         clone(model).fit(frame[columns], frame["y"]).predict_proba(frame[columns]),
     )
+
+
+def test_partitions_with_sparse_tables_give_the_model_of_one_fit():
+    frame = pd.DataFrame({"text": [f"w{row} w{row // 3} w{row % 7}" for row in range(6000)], "y": np.arange(6000) // 4})
+    parts = dd.from_pandas(frame, npartitions=3)
+    fitted, expected = (
+        bf.dask.fit(bf.TextClassifier(), parts.text, parts.y),
+        bf.TextClassifier().fit(frame.text, frame.y),
+    )
+    close(fitted.predict_log_proba(frame.text[::500]), expected.predict_log_proba(frame.text[::500]))
+    assert len(pickle.dumps(fitted)) < 1e6  # a dense table would take 72 MB
 
 
 def test_a_partition_of_a_bag_may_lack_a_key():

@@ -17,7 +17,7 @@ from bayesfast._kernels.score import sparse_linear
 from bayesfast._parameters.smoothing import LEAST_LOG_SHARE, log_of_totals
 from bayesfast._records import ClassWeights, Record, Shape
 from bayesfast._scoring.scorers import Scorer
-from bayesfast._statistics.count_tables import SparseCounts, sums_by
+from bayesfast._statistics.count_tables import SparseCounts
 from bayesfast._statistics.sparse_table import SparseTable
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Floats
@@ -59,21 +59,13 @@ class SmoothedTable(Record, ABC):
     def dense(self) -> Floats:
         table = np.empty(self.shape)
         n_classes, n_features = self.shape
-        classes = np.arange(n_classes)[:, None]
-        features = np.arange(n_features)
+        all_classes = np.arange(n_classes)[:, None]
+        all_features = np.arange(n_features)
         for start, stop in row_blocks(n_classes, 16 * _BLOCK_CELLS / n_features):
-            table[start:stop] = self.values_for(np.zeros(()), classes[start:stop], features)
-        for _, *cells in self.stored_cells():
-            table[cells[1], cells[2]] = self.values_for(*cells)
+            table[start:stop] = self.values_for(np.zeros(()), all_classes[start:stop], all_features)
+        for _, counts, classes, features in self.counts.cell_blocks():
+            table[classes, features] = self.values_for(counts, classes, features)
         return table
-
-    def stored_cells(self) -> Iterator[tuple[slice, Floats, Array, Array]]:
-        """(which they are, their counts, classes and features) for the cells that have counts, a block at a time."""
-        features = self.counts.features()
-        for first in range(0, len(features), _BLOCK_CELLS):
-            block = slice(first, first + _BLOCK_CELLS)
-            classes = self.counts.classes[block].astype(np.intp)
-            yield block, self.counts.values[block], classes, features[block].astype(np.intp)
 
     def alpha_of(self, features: Array) -> Floats:
         return self.alpha[features] if self.alpha.ndim else self.alpha
@@ -101,14 +93,16 @@ class WeightTable(SmoothedTable):
     def scorer(self, bias: Floats, *, relative: bool) -> Scorer:
         """bias + table @ x. If `relative`, up to a term that is the same for all classes."""
         products = self._products()
-        corrections = np.empty(len(self.counts.values))
-        for block, counts, classes, features in self.stored_cells():
-            corrections[block] = self.values_for(counts, classes, features)
+
+        def corrections(counts: Floats, classes: Array, features: Array) -> Floats:
+            remainders = self.values_for(counts, classes, features)
             for by_class, by_feature in products:
                 factor = by_class[classes] if isinstance(by_class, np.ndarray) else by_class
-                corrections[block] -= factor if by_feature is None else factor * by_feature[features]
+                remainders -= factor if by_feature is None else factor * by_feature[features]
+            return remainders
+
         return sparse_linear.SparseLinearScorer(
-            self.counts.with_values(corrections).packed(),
+            self.counts.mapped(corrections).packed(),
             [product for product in products if np.ndim(product[0]) or not relative],
             bias,
             allowed=self._allowed_classes(),
@@ -134,6 +128,10 @@ class MultinomialTable(WeightTable, record="multinomial_table"):
         return [(log_alpha - self.log_totals, None)]
 
 
+def _minor_parts(parts: Floats, whole: Floats) -> Floats:
+    return np.where(parts > _NEARLY_ALL * whole, 0, parts)
+
+
 class _Sums(NamedTuple):
     """Sums from which one part can be taken away without cancelling."""
 
@@ -143,11 +141,6 @@ class _Sums(NamedTuple):
     def without(self, parts: Floats, positions: Any) -> Floats:
         whole = self.whole[positions]
         return np.where(parts > _NEARLY_ALL * whole, self.minor[positions], whole - parts)
-
-    @classmethod
-    def of(cls, parts: Floats, positions: Array, n_sums: int) -> "_Sums":
-        whole = sums_by(positions, parts, n_sums)
-        return cls(whole, sums_by(positions, parts * (parts <= _NEARLY_ALL * whole[positions]), n_sums))
 
 
 @dataclass(frozen=True)
@@ -161,14 +154,17 @@ class ComplementTable(WeightTable, record="complement_table"):
 
     @cached_property
     def feature_sums(self) -> _Sums:
-        return _Sums.of(self.counts.values, self.counts.features(), self.shape[1])
+        whole = self.counts.feature_totals()
+        minor = self.counts.sums_by_feature(lambda counts, _, features: _minor_parts(counts, whole[features]))
+        return _Sums(whole, minor)
 
     @cached_property
     def _totals(self) -> Floats:
         """For each class, the smoothed sum of the other classes' counts."""
         own = self.counts.class_totals()
         with np.errstate(over="ignore", invalid="ignore"):
-            return _Sums.of(own, np.zeros(len(own), np.intp), 1).without(own, 0) + self.alpha_sum
+            whole = own.sum(keepdims=True)
+            return _Sums(whole, _minor_parts(own, whole).sum(keepdims=True)).without(own, 0) + self.alpha_sum
 
     @cached_property
     def _log_totals(self) -> Floats:
@@ -200,13 +196,11 @@ class ComplementTable(WeightTable, record="complement_table"):
     @cached_property
     def _scales(self) -> Floats:
         """With `norm`, what each class's log θ are multiplied by."""
-        n_classes, n_features = self.shape
-        sums = np.zeros(n_classes)
+        sums = self.counts.sums_by_class(
+            lambda counts, *cells: self._log_shares(counts, *cells) - self._log_shares(np.zeros(()), *cells)
+        )
         for by_class, by_feature in self._log_share_products():
-            sums += by_class * (n_features if by_feature is None else by_feature.sum())
-        for _, counts, classes, features in self.stored_cells():
-            gaps = self._log_shares(counts, classes, features) - self._log_shares(np.zeros(()), classes, features)
-            sums += np.bincount(classes, gaps, n_classes)
+            sums += by_class * (self.shape[1] if by_feature is None else by_feature.sum())
         return 1 / np.where(sums == 0, 1, sums)
 
     def values_for(self, counts: Floats, classes: Array, features: Array) -> Floats:
@@ -253,21 +247,21 @@ class BernoulliTable(SmoothedTable, record="bernoulli_table"):
             without_impossible(_log_chance(weights, weights, alphas)) @ repeats
             for weights, alphas, repeats in self.by_weight_and_alpha()
         )
-        sums = np.asarray(by_weight)[np.unique(self.weight, return_inverse=True)[1]]
-        for _, counts, classes, features in self.stored_cells():
-            gaps = without_impossible(self.log_absent(counts, classes, features))
-            gaps -= without_impossible(self.log_absent(np.zeros(()), classes, features))
-            sums += np.bincount(classes, gaps, len(sums))
-        return sums
+        without_counts = np.asarray(by_weight)[np.unique(self.weight, return_inverse=True)[1]]
+        return without_counts + self.counts.sums_by_class(self._absence_corrections)
+
+    def _absence_corrections(self, counts: Floats, classes: Array, features: Array) -> Floats:
+        """What these counts add to log P(absent), or 0 where they make absence impossible."""
+        weight = self.weight[classes]
+        alpha = self.alpha_of(features)
+        return without_impossible(log_of(np.maximum(weight - counts, 0) + alpha) - log_of(weight + alpha))
 
     def _certain_cells(self) -> SparseTable | None:
         """Ones where, without smoothing, a class always has a feature. None if there is no such cell."""
         if self.alpha.all():
             return None
-        is_certain = np.zeros(len(self.counts.values))
-        for block, *cells in self.stored_cells():
-            is_certain[block] = self.log_absent(*cells) == -np.inf
-        return SparseTable.of(self.counts.with_values(is_certain).to_scipy()) if is_certain.any() else None
+        is_certain = self.counts.mapped(lambda *cells: self.log_absent(*cells) == -np.inf)
+        return SparseTable.of(is_certain.to_scipy()) if is_certain.values.any() else None
 
     def lack_counter(self, threshold: float | None) -> Scorer | None:
         """It scores below 0 where a row lacks a feature that the class always has. None if no class has one."""
@@ -279,22 +273,19 @@ class BernoulliTable(SmoothedTable, record="bernoulli_table"):
 
     def scorer(self, bias: Floats, threshold: float | None) -> Scorer:
         """Without a count, presence adds log α - log(the class's weight + α)."""
+        bias = bias + self.all_absent
         log_alpha = without_impossible(log_of(self.alpha))
         weight = np.where(self.weight > 0, self.weight, 1)  # the bias rules out a class without rows
-        corrections = np.empty(len(self.counts.values))
-        for block, counts, classes, features in self.stored_cells():
-            alpha = self.alpha_of(features)
-            corrections[block] = (
-                self.values_for(counts, classes, features)
-                - without_impossible(self.log_absent(counts, classes, features))
-                - (log_alpha[features] if log_alpha.ndim else log_alpha)
-                + np.log(weight[classes] + alpha)
-            )
+
+        def corrections(counts: Floats, classes: Array, features: Array) -> Floats:
+            presence = np.log(counts + self.alpha_of(features)) - (log_alpha[features] if log_alpha.ndim else log_alpha)
+            return presence - self._absence_corrections(counts, classes, features)
+
         certain = self._certain_cells()
         return sparse_linear.SparseLinearScorer(
-            self.counts.with_values(corrections).packed(),
+            self.counts.mapped(corrections).packed(),
             [(1.0, log_alpha) if self.alpha.ndim else (log_alpha - np.log(weight + self.alpha), None)],
-            bias + self.all_absent,
+            bias,
             threshold=threshold,
             log_sums=(weight, self.alpha) if self.alpha.ndim else None,
             allowed=self._allowed_classes(),

@@ -16,7 +16,8 @@ SparseCounts: TypeAlias = Annotated[SparseTable, Shape("classes", "features")]
 CountTable: TypeAlias = ByClassAndFeature | SparseCounts
 
 _SMALL_TABLE = 1 << 19  # cells; a smaller table is dense
-_LARGE_TABLE = 1 << 23  # cells; a smaller table is dense if it has few classes, since it then scores faster
+_LARGE_TABLE = 1 << 24  # cells; a smaller table is dense if it has few classes, since it then scores faster
+_LARGEST_TRIAL = 1 << 22  # cells that may be summed densely, only to find that most are zero
 _FEW_CLASSES = 64
 _MANY_CLASSES = 256  # from here on, even a fairly full table scores faster in its sparse form
 _FEWEST_FEATURES = 16  # a sparse table's class terms alone cost as much as a few dense columns
@@ -32,9 +33,13 @@ def most_sparse_cells(shape: tuple[int, ...]) -> float:
     return size / (8 if n_classes < _MANY_CLASSES else 3)
 
 
-def is_summed_sparsely(shape: tuple[int, int], n_entries: float) -> bool:
-    """Whether the sums of this many entries are sure to be sparse, or too many to hold while finding that out."""
-    return (n_entries if shape[0] * shape[1] < _LARGE_TABLE else 0) <= most_sparse_cells(shape)
+def is_summed_sparsely(shape: tuple[int, int], n_entries: float, n_values: int) -> bool:
+    """Whether the sums are sure to be sparse, or an array of them might outgrow X.
+
+    X stores `n_values`, of which about `n_entries` are not zero. Each of the others may take as little as a byte.
+    """
+    most = most_sparse_cells(shape)
+    return most >= 0 and (n_entries <= most or shape[0] * shape[1] > max(n_entries, n_values / 8, _LARGEST_TRIAL))
 
 
 def in_form_for(table: CountTable, shape: tuple[int, ...]) -> CountTable:

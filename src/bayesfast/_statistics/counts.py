@@ -51,7 +51,7 @@ class Counts(Statistics, record="counts"):
         X = batch.X
         shape = (batch.n_classes, X.n_columns)
         sums: CountTable
-        if is_summed_sparsely(shape, X.size) and not _is_sure_to_fill(X, batch.n_classes, threshold):
+        if most_sparse_cells(shape) >= 0 and is_summed_sparsely(shape, _estimated_entries(X, threshold), X.size):
             weight = sums_by(batch.codes, batch.weights, batch.n_classes)
             sums = X.run_checked(lambda X: sum_sparsely(X.batch, batch.codes, batch.weights, threshold, shape, X.size))
         else:
@@ -99,13 +99,12 @@ class Counts(Statistics, record="counts"):
         return type(self)(self.weight, sums)
 
 
-def _is_sure_to_fill(X: NumericRows, n_classes: int, threshold: float | None) -> bool:
-    """Whether a sample of dense rows has so few zeros that their sums are best made dense."""
+def _estimated_entries(X: NumericRows, threshold: float | None) -> float:
+    """How many cells of X add to a sum. For dense rows, it is a guess from some of them."""
     if X.is_sparse:
-        return False
+        return X.size
     sample = X.dense_rows(np.arange(0, X.n_rows, max(1, X.size // _SAMPLED_CELLS)))
-    cells_per_row = np.count_nonzero(sample > (threshold or 0)) / len(sample)
-    return bool(cells_per_row * min(n_classes, X.n_rows) > most_sparse_cells((n_classes, X.n_columns)))
+    return X.size * float(np.mean(sample > (threshold or 0)))
 
 
 def column_starts(n_categories: Array, n_classes: int) -> Codes:

@@ -1,14 +1,20 @@
 """A table of (classes, features) that holds only its non-zero cells."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import coo_array, csc_array
 
-from bayesfast._kernels.score.sparse_table import PackedTable
+from bayesfast._kernels.score.sparse_table import PackedTable, look_up
 from bayesfast._records import Length, Record, Shape
-from bayesfast._typing import Array, Codes, Floats
+from bayesfast._typing import Array, Codes, Floats, Positions
+
+_BLOCK_CELLS = 1 << 15
+
+# From some cells' values, classes and features to a number for each.
+CellFunction: TypeAlias = Callable[[Floats, Positions, Positions], Array]
 
 
 @dataclass(frozen=True)
@@ -89,6 +95,37 @@ class SparseTable(Record, record="sparse_table"):
         """Each stored cell's feature."""
         return self.for_each_cell(np.arange(self.n_features, dtype=np.int32))
 
+    def cell_blocks(self) -> Iterator[tuple[slice, Floats, Positions, Positions]]:
+        """Blocks of stored cells, to keep scratch small: (which they are, their values, classes and features)."""
+        for first in range(0, len(self.values), _BLOCK_CELLS):
+            stop = min(first + _BLOCK_CELLS, len(self.values))
+            lowest, highest = self.starts.searchsorted(np.array([first, stop - 1], self.starts.dtype), "right") - 1
+            sizes = np.diff(self.starts[lowest : highest + 2].clip(first, stop))
+            block = slice(first, stop)
+            classes = self.classes[block].astype(np.intp)
+            yield block, self.values[block], classes, np.arange(lowest, highest + 1).repeat(sizes)
+
+    def sums_by_feature(self, term: CellFunction) -> Floats:
+        """For each feature, the sum of a term over its stored cells."""
+        sums = np.zeros(self.n_features)
+        for _, values, classes, features in self.cell_blocks():
+            sums[features[0] : features[-1] + 1] += np.bincount(features - features[0], term(values, classes, features))
+        return sums
+
+    def sums_by_class(self, term: CellFunction) -> Floats:
+        """For each class, the sum of a term over its stored cells."""
+        sums = np.zeros(self.n_classes)
+        for _, values, classes, features in self.cell_blocks():
+            sums += np.bincount(classes, term(values, classes, features), self.n_classes)
+        return sums
+
+    def mapped(self, function: CellFunction) -> Self:
+        """The same cells, with the values that a function gives them."""
+        mapped = np.empty(len(self.values))
+        for block, values, classes, features in self.cell_blocks():
+            mapped[block] = function(values, classes, features)
+        return self.with_values(mapped)
+
     def class_totals(self) -> Floats:
         return self.to_scipy() @ np.ones(self.n_features)
 
@@ -96,17 +133,13 @@ class SparseTable(Record, record="sparse_table"):
         return self.to_scipy().T @ np.ones(self.n_classes)
 
     def at(self, classes: Array, features: Array) -> Floats:
-        """dense()[classes, features], for positions that are not negative. All the cells are bisected for at once."""
+        """dense()[classes, features], for positions that are not negative."""
         classes, features = np.broadcast_arrays(classes, features)
-        if not len(self.values):
-            return np.zeros(classes.shape)
-        position = self.starts[features].astype(np.intp)
-        stop = self.starts[1:][features]
-        for power in reversed(range(int((stop - position).max(initial=0)).bit_length())):
-            ahead = position + (1 << power)
-            position = np.where((ahead < stop) & (self.classes.take(ahead, mode="clip") <= classes), ahead, position)
-        is_stored = (position < stop) & (self.classes.take(position, mode="clip") == classes)
-        return np.where(is_stored, self.values.take(position, mode="clip"), 0.0)
+        starts = self.starts[features].ravel().astype(np.intp)
+        stops = self.starts[1:][features].ravel().astype(np.intp)
+        wanted = classes.ravel().astype(np.intp, copy=False)
+        found = look_up(self.classes.astype(np.int32, copy=False), self.values, starts, stops, wanted)
+        return found.reshape(classes.shape)
 
     def merge(self, other: Self) -> Self:
         """The sum of two tables of one shape."""

@@ -122,7 +122,7 @@ def _counted(
     rows = slice(first, first + len(lengths))
     weights = None if batch.weights is None else batch.weights[rows]
     shape = (batch.n_classes, n_words)
-    if is_summed_sparsely(shape, len(data)):
+    if is_summed_sparsely(shape, len(data), len(data)):
         table = sum_sparsely(entries, batch.codes[rows], batch.weights, threshold, shape, len(data))
         counts = Counts(sums_by(batch.codes[rows], weights, batch.n_classes), in_best_form(table))
     else:

@@ -1,17 +1,17 @@
 """The sums over classes behind `feature_importances_`, at a cost that follows the non-zero counts."""
 
-from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import kl_div
 
 from bayesfast._parameters.smoothed_tables import BernoulliTable, MultinomialTable
 from bayesfast._statistics.count_tables import sums_by
-from bayesfast._statistics.sparse_table import SparseTable
+from bayesfast._statistics.sparse_table import CellFunction, SparseTable
 from bayesfast._typing import Array, Floats
 
 # For each feature: its probability over all classes, and what it adds to the mutual information.
-Terms = tuple[Floats, Floats]
+Terms: TypeAlias = tuple[Floats, Floats]
 
 
 def _mean_and_spread(likelihoods: Floats, class_shares: Floats) -> Terms:
@@ -19,26 +19,29 @@ def _mean_and_spread(likelihoods: Floats, class_shares: Floats) -> Terms:
     return mean, class_shares @ kl_div(likelihoods, np.maximum(mean, np.finfo(np.float64).tiny))
 
 
-def _corrected(
-    without_counts: Terms,
-    counts: SparseTable,
-    likelihood: Callable[[Floats, Array, Array], Floats],
-    class_shares: Floats,
-) -> Terms:
-    """From the terms that a table of no counts would have. `likelihood` takes counts, classes and features.
+def _corrected(without_counts: Terms, counts: SparseTable, likelihood: CellFunction, class_shares: Floats) -> Terms:
+    """From the terms that a table of no counts would have.
 
     The mean divergence of some numbers from m is their mean divergence from their own mean, plus that mean's from m.
     """
     mean, spread = without_counts
-    features = counts.features()
-    shares = class_shares[counts.classes]
-    actual = likelihood(counts.values, counts.classes, features)
-    assumed = likelihood(np.zeros(()), counts.classes, features)
-    overall = mean + np.bincount(features, shares * (actual - assumed), counts.n_features)
-    overall = np.maximum(overall, np.finfo(np.float64).tiny)
-    gaps = kl_div(actual, overall[features]) - kl_div(assumed, overall[features])
-    gaps = np.where(shares > 0, gaps, 0)  # an impossible class may diverge without limit
-    return overall, spread + kl_div(mean, overall) + np.bincount(features, shares * gaps, counts.n_features)
+    no_count = np.zeros(())
+    overall = counts.sums_by_feature(
+        lambda count, classes, features: (
+            class_shares[classes] * (likelihood(count, classes, features) - likelihood(no_count, classes, features))
+        )
+    )
+    np.maximum(overall + mean, np.finfo(np.float64).tiny, out=overall)
+
+    def added_divergence(count: Floats, classes: Array, features: Array) -> Floats:
+        actual, assumed = (kl_div(likelihood(each, classes, features), overall[features]) for each in (count, no_count))
+        shares = class_shares[classes]
+        return shares * np.where(shares > 0, actual - assumed, 0)  # an impossible class may diverge without limit
+
+    terms = counts.sums_by_feature(added_divergence)
+    terms += spread
+    terms += kl_div(mean, overall)
+    return overall, terms
 
 
 def rate_terms(counts: SparseTable, divisors: Floats, class_shares: Floats) -> Terms:
@@ -78,7 +81,7 @@ def presence_association(counts: SparseTable, weight: Floats) -> tuple[Floats, A
     total = weight.sum()
     present = counts.feature_totals()
     absent = total - present
-    squares = counts.with_values(counts.values * (counts.values / weight[counts.classes])).feature_totals()
+    squares = counts.sums_by_feature(lambda count, classes, _: count * (count / weight[classes]))
     varies = (present > 0) & (absent > 1e-12 * total)
     with np.errstate(divide="ignore", invalid="ignore"):
         chi_square_per_row = np.where(varies, (squares / present - present / total) * (total / absent), 0)

@@ -8,11 +8,11 @@ from bayesfast._kernels.input.csr_reader cimport READER_ENTRIES, CsrReader, RowE
 from bayesfast._kernels.input.nonzero_cells cimport cells_of, next_cells, open_cells
 from bayesfast._kernels.score.scorer cimport Scorer
 from bayesfast._kernels.score.sparse_table cimport (
-    DENSE_ROW, PackedTable, Place, TableView, add_listed, add_weights, prefetch_place, prefetch_weights,
+    DENSE_ROW, PackedTable, Place, TableView, add_listed, add_weights, prefetch_place,
 )
 from bayesfast._kernels.simd.tiles cimport LINE, round_up
 from bayesfast._kernels.simd.vector cimport (
-    LANES, v_add, v_fma, v_if_equal, v_load, v_nan_unless_finite, v_set, v_store, vec,
+    LANES, prefetch, v_add, v_fma, v_if_equal, v_load, v_nan_unless_finite, v_set, v_store, vec,
 )
 
 import numpy as np
@@ -148,7 +148,7 @@ cdef class SparseLinearScorer(Scorer):
             dense[i] = ScaledRow(self.products[i].by_class, weighted_sum(entries, self.products[i].by_feature))
         for i in range(entries.count):  # written to both lists and kept in one, since a branch would be mispredicted
             place = table.places[entries.columns[i]]
-            prefetch_weights(table, entries.columns[i])
+            prefetch(table.cells + (place.count > 0) * place.start)
             dense[n_dense] = ScaledRow(
                 table.dense_rows + (place.count == DENSE_ROW) * place.start * table.stride, entries.values[i]
             )

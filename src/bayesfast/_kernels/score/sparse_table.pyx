@@ -1,7 +1,7 @@
-"""Packing a sparse table: a dense row for a common feature, and a list of (class, weight) for a rare one."""
+"""Reading a sparse table: single cells, or packed with a dense row for a common feature and a list for a rare one."""
 
 cimport numpy as cnp
-from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, int64_t
+from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, uint32_t
 
 from bayesfast._kernels.simd.tiles cimport LINE, line_aligned, round_up
 
@@ -17,7 +17,7 @@ cdef class PackedTable:
     """
 
     def __cinit__(self, starts, classes, weights, Py_ssize_t n_classes, double dense_share=0.25):
-        cdef const int64_t[::1] first = np.ascontiguousarray(starts, np.int64)
+        cdef const uint32_t[::1] first = as_unsigned(np.ascontiguousarray(starts))
         cdef const double[::1] weight = np.ascontiguousarray(weights, np.float64)
         cdef Py_ssize_t n_features = first.shape[0] - 1
         if not (0 < n_classes <= INT32_MAX and 0 <= n_features <= UINT32_MAX and weight.shape[0] <= UINT32_MAX):
@@ -35,7 +35,7 @@ cdef class PackedTable:
         self.owners = []
         cdef Place* places = <Place*>zeroed(self.owners, n_features * sizeof(Place))
         for j in range(n_features):
-            if not first[j] <= first[j + 1] <= first[j] + n_classes:
+            if not first[j] <= first[j + 1] <= <Py_ssize_t>first[j] + n_classes:
                 raise ValueError("a sparse table's features do not divide its cells among them")
             count = first[j + 1] - first[j]
             if count > dense_share * n_classes:
@@ -55,6 +55,37 @@ cdef class PackedTable:
                     cells[places[j].start + i - first[j]] = Cell(weight[i], class_code[i])
         self.view = TableView(places, cells, dense_rows, n_classes, n_features, stride)
         self.feature_cost = 5 + work / max(weight.shape[0], 1)
+
+
+def look_up(
+    const int32_t[:] classes not None, const double[:] values not None, const Py_ssize_t[:] starts not None,
+    const Py_ssize_t[:] stops not None, const Py_ssize_t[:] wanted not None,
+):
+    """For each i, the value of the cell in starts[i]:stops[i] whose class is wanted[i], or 0. Those classes rise."""
+    if classes.shape[0] != values.shape[0] or not starts.shape[0] == stops.shape[0] == wanted.shape[0]:
+        raise ValueError("a sparse table's arrays do not suit each other")
+    result = np.zeros(wanted.shape[0])
+    cdef double[::1] out = result
+    cdef Py_ssize_t i, position, count, half
+    for i in range(wanted.shape[0]):
+        if not 0 <= starts[i] <= stops[i] <= classes.shape[0]:
+            raise ValueError("a sparse table's features do not divide its cells among them")
+        position = starts[i]
+        count = stops[i] - position
+        while count > 1:
+            half = count // 2
+            position += half * (classes[position + half] <= wanted[i])
+            count -= half
+        if count and classes[position] == wanted[i]:
+            out[i] = values[position]
+    return result
+
+
+cdef object as_unsigned(starts):
+    """As uint32, without a copy if they are int32."""
+    if not 0 <= starts.min(initial=0) <= starts.max(initial=0) <= UINT32_MAX:
+        raise ValueError("a sparse table's features do not divide its cells among them")
+    return starts.view(np.uint32) if starts.dtype == np.int32 else starts.astype(np.uint32)
 
 
 cdef void* zeroed(list owners, Py_ssize_t size) except NULL:
