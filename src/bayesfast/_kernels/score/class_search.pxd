@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, uint16_t, uint32_t
 
-from bayesfast._kernels.score.rounded_table cimport WIDTH, RoundedView
+from bayesfast._kernels.score.rounded_table cimport WIDTH, GroupNode, RoundedView
 
 
 cdef enum:
@@ -31,9 +31,10 @@ cdef struct Leader:  # a sample's best class so far
 cdef struct Search:  # the memory to work in, and what is known so far
     const RoundedView* table
     Py_ssize_t n_features  # of the row
-    uint32_t* group_nodes  # (groups, n_features)
+    GroupNode* group_nodes  # (groups, n_features)
     uint32_t* level_starts  # (n_features,), for the block or group at hand
-    uint16_t* tile  # (n_features, WIDTH): those levels
+    uint32_t* drawn  # (n_features,): the draws of the few samples that it could win
+    uint16_t* tile  # (n_features, WIDTH): the levels
     int32_t* block_bounds  # (groups, samples, WIDTH)
     double* columns  # (WIDTH, n_features): the exact weights of one class for each lane
     int32_t column_classes[WIDTH]
@@ -48,6 +49,7 @@ cdef Py_ssize_t search_size(const RoundedView* table, Py_ssize_t most_features) 
 cdef Search* new_search(const RoundedView* table, Py_ssize_t most_features, double* memory) noexcept nogil
 cdef void set_row(Search* search, const uint32_t* features, Py_ssize_t count) noexcept nogil
 cdef void find_leaders(Search* search, Samples samples, Biases biases, int32_t likely_class, double lowest_score) noexcept nogil
+cdef double assured_score(const Search* search, Py_ssize_t sample) noexcept nogil
 cdef double leading_score(Search* search, Py_ssize_t sample) noexcept nogil
 
 

@@ -8,9 +8,9 @@ from libc.math cimport INFINITY, NAN, isnan
 from libc.stdint cimport INT32_MIN, int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from bayesfast._kernels.score.rounded_table cimport WIDTH, Node, RoundedView, has_member, lowest_bit, member_of
+from bayesfast._kernels.score.rounded_table cimport WIDTH, GroupNode, Node, RoundedView, lowest_bit, place_of
 from bayesfast._kernels.simd.tiles cimport LINE, round_up
-from bayesfast._kernels.simd.vector cimport LANES, prefetch, v_add_integers, v_set, v_store, vec
+from bayesfast._kernels.simd.vector cimport LANES, prefetch, v_add_integers, v_set, v_store, v_widen_bytes, vec
 
 
 cdef enum:
@@ -24,7 +24,7 @@ cdef enum:
 cdef Py_ssize_t search_size(const RoundedView* table, Py_ssize_t most_features) noexcept nogil:
     """The doubles of memory that `new_search` needs."""
     return (round_up(sizeof(Search) // sizeof(double) + 1, LINE) + table.n_groups * MOST_SAMPLES * WIDTH // 2
-            + most_features * (LINE + WIDTH + 1 + table.n_groups // 2))
+            + most_features * (LINE + WIDTH + 1 + table.n_groups * sizeof(GroupNode) // sizeof(double)))
 
 
 cdef Search* new_search(const RoundedView* table, Py_ssize_t most_features, double* memory) noexcept nogil:
@@ -35,24 +35,26 @@ cdef Search* new_search(const RoundedView* table, Py_ssize_t most_features, doub
     search.tile = <uint16_t*>(search.block_bounds + table.n_groups * MOST_SAMPLES * WIDTH)
     search.columns = <double*>(search.tile + most_features * WIDTH)
     search.level_starts = <uint32_t*>(search.columns + most_features * WIDTH)
-    search.group_nodes = search.level_starts + most_features
+    search.drawn = search.level_starts + most_features
+    search.group_nodes = <GroupNode*>(search.drawn + most_features)
     return search
 
 
 cdef void set_row(Search* search, const uint32_t* features, Py_ssize_t count) noexcept nogil:
     """Begin on a row. A feature may be one past the table's last, and then has no cells."""
     cdef const RoundedView* table = search.table
-    cdef uint32_t* group_nodes = search.group_nodes
+    cdef GroupNode* group_nodes = search.group_nodes
     cdef Py_ssize_t i
     cdef uint32_t number
     search.n_features = count
     memset(search.column_classes, NO_CLASS, sizeof(search.column_classes))
-    memset(group_nodes, 0, table.n_groups * count * sizeof(uint32_t))
+    memset(group_nodes, 0, table.n_groups * count * sizeof(GroupNode))
     for i in range(count):
         prefetch(table.group_nodes + table.starts[features[i]])
+        prefetch(table.group_nodes + table.starts[features[i] + 1])
     for i in range(count):
         for number in range(table.starts[features[i]], table.starts[features[i] + 1]):
-            group_nodes[table.group_nodes[number].group * count + i] = number
+            group_nodes[table.group_nodes[number].group * count + i] = table.group_nodes[number]
 
 
 cdef void find_leaders(Search* search, Samples samples, Biases biases, int32_t likely_class, double lowest_score) noexcept nogil:
@@ -84,6 +86,11 @@ cdef void find_leaders(Search* search, Samples samples, Biases biases, int32_t l
                 visit_block(search, block)
 
 
+cdef double assured_score(const Search* search, Py_ssize_t sample) noexcept nogil:
+    """What the sample's leader scores at least. It needs no exact weights."""
+    return search.floors[sample] * search.table.step + search.samples.shared_term + search.biases.top
+
+
 cdef double leading_score(Search* search, Py_ssize_t sample) noexcept nogil:
     """The exact score of the sample's leader, or -inf if it has none."""
     cdef Leader* leader = search.leaders + sample
@@ -100,21 +107,37 @@ cdef inline const uint32_t* draws_of(const Search* search, Py_ssize_t sample) no
     return search.samples.draws + sample * search.samples.size
 
 
-cdef inline const Node* block_node(const Search* search, uint32_t block, Py_ssize_t feature) noexcept nogil:
-    cdef uint32_t number = search.group_nodes[block // WIDTH * search.n_features + feature]
-    return search.table.block_nodes + member_of(&search.table.group_nodes[number].node, block % WIDTH)
+cdef inline const GroupNode* nodes_of(const Search* search, Py_ssize_t group) noexcept nogil:
+    return search.group_nodes + group * search.n_features
+
+
+cdef bint is_hopeless(const Search* search, Py_ssize_t group) noexcept nogil:
+    """Whether no class of the group can reach the first sample's floor. It is quick, and rules out most of a poor row."""
+    cdef const GroupNode* nodes = nodes_of(search, group)
+    cdef const uint32_t* draws = draws_of(search, 0)
+    cdef double total = -search.samples.size * search.table.group_penalties[group]
+    cdef Py_ssize_t i
+    for i in range(search.samples.size):
+        total += nodes[draws[i]].top
+    return total < search.floors[0] * search.table.step
 
 
 cdef void bound_blocks(Search* search, Py_ssize_t group) noexcept nogil:
     """Write each sample's bounds for the blocks of a group."""
     cdef const RoundedView* table = search.table
-    cdef const uint32_t* numbers = search.group_nodes + group * search.n_features
+    cdef const GroupNode* nodes = nodes_of(search, group)
+    cdef const uint8_t* levels = table.levels
+    cdef uint32_t* starts = search.level_starts
     cdef int32_t offsets[WIDTH]
     cdef int32_t bounds[WIDTH]
     cdef Py_ssize_t i, sample
+    if search.samples.count == 1 and search.floors[0] > LOWEST_FLOOR and is_hopeless(search, group):
+        for i in range(WIDTH):
+            bounds_of(search, group, 0)[i] = LOWEST_OFFSET
+        return
     for i in range(search.n_features):
-        search.level_starts[i] = table.group_nodes[numbers[i]].node.levels
-        prefetch(table.levels + search.level_starts[i])
+        starts[i] = nodes[i].block_levels
+        prefetch(levels + starts[i])
     set_offsets(search, search.biases.by_block + group * WIDTH, table.block_penalties + group * WIDTH, offsets)
     load_tile(search, NULL, search.n_features)
     for sample in range(search.samples.count):
@@ -153,7 +176,8 @@ cdef void visit_block(Search* search, uint32_t block) noexcept nogil:
     set_offsets(search, search.biases.by_class + block * WIDTH, search.table.penalties + block * WIDTH, offsets)
     if n_open * size < search.n_features:  # most features are not drawn, and each could be a cache miss
         for i in range(n_open):
-            load_block(search, block, draws_of(search, open_samples[i]), size)
+            memcpy(search.drawn + i * size, draws_of(search, open_samples[i]), size * sizeof(uint32_t))
+        load_block(search, block, search.drawn, n_open * size)
     else:
         load_block(search, block, NULL, search.n_features)
     for i in range(n_open):
@@ -219,18 +243,35 @@ cdef double exact_score(Search* search, Py_ssize_t sample, const Leader* entrant
 cdef inline void load_column(
     const Search* search, uint32_t class_code, const uint32_t* positions, Py_ssize_t count, double* column
 ) noexcept nogil:
-    cdef Py_ssize_t i, feature
-    cdef const Node* node
+    cdef const GroupNode* nodes = nodes_of(search, class_code // (WIDTH * WIDTH))
+    cdef const Node* block_nodes = search.table.block_nodes
+    cdef const double* weights = search.table.weights
+    cdef uint32_t* places = search.level_starts
+    cdef uint32_t lane = class_code % WIDTH
+    cdef Py_ssize_t i
+    cdef Node node
     for i in range(count):
-        feature = positions[i] if positions else i
-        node = block_node(search, class_code // WIDTH, feature)
-        column[feature] = search.table.weights[member_of(node, class_code % WIDTH)] * has_member(node, class_code % WIDTH)
+        node = nodes[positions[i] if positions else i].node
+        places[i] = place_of(node.members, class_code // WIDTH % WIDTH, node.first_member, 1)
+        prefetch(block_nodes + places[i])
+    for i in range(count):
+        node = block_nodes[places[i]]
+        prefetch(weights + place_of(node.members, lane, node.first_member, 1))
+    for i in range(count):
+        node = block_nodes[places[i]]
+        column[positions[i] if positions else i] = weights[place_of(node.members, lane, node.first_member, 1)] * (node.members >> lane & 1)
 
 
 cdef inline void load_block(Search* search, uint32_t block, const uint32_t* positions, Py_ssize_t count) noexcept nogil:
+    cdef const GroupNode* nodes = nodes_of(search, block // WIDTH)
+    cdef const uint8_t* levels = search.table.levels
+    cdef uint32_t* starts = search.level_starts
+    cdef const GroupNode* node
     cdef Py_ssize_t i
     for i in range(count):
-        search.level_starts[i] = block_node(search, block, positions[i] if positions else i).levels
+        node = nodes + (positions[i] if positions else i)
+        starts[i] = place_of(node.node.members, block % WIDTH, node.class_levels, WIDTH)
+        prefetch(levels + starts[i])
     load_tile(search, positions, count)
 
 
@@ -238,14 +279,14 @@ cdef inline void load_tile(Search* search, const uint32_t* positions, Py_ssize_t
     cdef const uint8_t* all_levels = search.table.levels
     cdef const uint32_t* starts = search.level_starts
     cdef uint16_t* tile = search.tile
-    cdef uint16_t* row
-    cdef uint8_t levels[WIDTH]
-    cdef Py_ssize_t i, lane
+    cdef const uint8_t* levels
+    cdef vec* row
+    cdef Py_ssize_t i, j
     for i in range(count):
-        memcpy(levels, all_levels + starts[i], WIDTH)  # a copy cannot overlap the tile, so the next loop becomes vector code
-        row = tile + (positions[i] if positions else i) * WIDTH
-        for lane in range(WIDTH):
-            row[lane] = levels[lane]
+        levels = all_levels + starts[i]
+        row = <vec*>(tile + (positions[i] if positions else i) * WIDTH)
+        for j in range(ROW_VECTORS):
+            row[j] = v_widen_bytes(levels + j * WIDTH // ROW_VECTORS)
 
 
 cdef inline void sum_tile(

@@ -1,7 +1,8 @@
 """A sparse table with its weights rounded up to bytes, and with a bound for each block of classes.
 
-A block is 32 neighbouring classes, and a group is 32 neighbouring blocks. For each feature, a node describes one block
-by its classes, or one group by its blocks. Only what holds a cell of the feature has a node.
+A block is 32 neighbouring classes, and a group is 32 neighbouring blocks. A level is a byte that counts steps. A class's
+level is above its weight. A block's level is above the best of its classes' weights, less their extra penalties.
+For each feature, only the blocks and groups that hold a cell have a node.
 """
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t
@@ -9,16 +10,17 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 cdef enum:
     WIDTH = 32  # the classes of a block, and the blocks of a group
-    EMPTY = 0  # the number of the node that has no members
 
-cdef struct Node:
-    uint32_t levels  # where its WIDTH bytes start. Each is above a weight or a block's bound, in steps
+cdef struct Node:  # node 0 has no members
     uint32_t members  # a bit for each class or block that has a cell
     uint32_t first_member  # the number of the first such cell, or of the first such block's node
 
 cdef struct GroupNode:
     Node node
+    uint32_t block_levels  # where the WIDTH levels of its blocks start
+    uint32_t class_levels  # where the WIDTH levels of its first member's classes start. Those of the others follow
     uint32_t group
+    float top  # above the best weight less penalty of its classes, if the group's least penalty is added back
 
 cdef struct RoundedView:
     const uint32_t* starts  # (features + 2,): each feature's first group node. The feature past the last has none
@@ -28,6 +30,7 @@ cdef struct RoundedView:
     const double* weights  # (cells,), exact
     const double* penalties  # (groups * WIDTH * WIDTH,): what each class loses for every feature of a row
     const double* block_penalties  # (groups * WIDTH,): the least in each block
+    const double* group_penalties  # (groups,): the least in each group
     double step
     Py_ssize_t n_groups
 
@@ -49,11 +52,7 @@ cdef inline int32_t lowest_bit(uint32_t bits) noexcept nogil:
     return count_bits(~bits & (bits - 1))
 
 
-cdef inline bint has_member(const Node* node, uint32_t lane) noexcept nogil:
-    return node.members >> lane & 1
-
-
-cdef inline uint32_t member_of(const Node* node, uint32_t lane) noexcept nogil:
-    """The number of the cell or node in this lane, or 0 if there is none. A branch here could not be predicted."""
-    cdef uint32_t before = count_bits(node.members & ((<uint32_t>1 << lane) - 1))
-    return (node.first_member + before) & -<uint32_t>has_member(node, lane)
+cdef inline uint32_t place_of(uint32_t members, uint32_t lane, uint32_t first, uint32_t size) noexcept nogil:
+    """Where the member in this lane is, if members of this size lie in order from `first` on. It is 0 if there is none."""
+    cdef uint32_t before = count_bits(members & ((<uint32_t>1 << lane) - 1))
+    return (first + before * size) & -(members >> lane & 1)  # a branch could not be predicted

@@ -3,6 +3,7 @@
 cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy, memset
 
 from bayesfast._kernels.simd.tiles cimport line_aligned
 
@@ -12,8 +13,8 @@ cnp.import_array()
 
 
 cdef enum:
-    # The levels begin with WIDTH zeros, and then each byte value followed by WIDTH - 1 zeros. A node with one member points
-    # into these, so that a scattered table needs no room for mostly empty rows.
+    # The levels begin with WIDTH zeros, and then each byte value followed by WIDTH - 1 zeros. Levels of which only one
+    # is not 0 can be found among these, so a feature with a single cell needs no levels of its own.
     SHARED_LEVELS = 257 * WIDTH
 
 cdef struct Writer:  # how many of each are written so far
@@ -46,7 +47,9 @@ cdef class RoundedTable:
         self.view.weights = <const double*>cnp.PyArray_DATA(weights)
         padded = np.pad(np.asarray(penalties, np.float64), (0, self.view.n_groups * WIDTH * WIDTH - self.n_classes), "edge")
         by_block = padded.reshape(-1, WIDTH).min(axis=1)
-        self.owners += [padded, by_block]
+        by_group = by_block.reshape(-1, WIDTH).min(axis=1)
+        self.owners += [padded, by_block, by_group]
+        self.view.group_penalties = <const double*>cnp.PyArray_DATA(by_group)
         self.view.penalties = <const double*>cnp.PyArray_DATA(padded)
         self.view.block_penalties = <const double*>cnp.PyArray_DATA(by_block)
         self.view.starts = <uint32_t*>zeroed(self.owners, (self.n_features + 2) * sizeof(uint32_t))
@@ -60,7 +63,7 @@ cdef class RoundedTable:
 cdef Writer measured(const int64_t[::1] first, const int32_t[::1] classes, Py_ssize_t n_classes) except *:
     """Check the table's structure, and count what `write_nodes` will write."""
     cdef Writer sizes = Writer(SHARED_LEVELS, 1, 1)
-    cdef Py_ssize_t j, i, in_block, in_group
+    cdef Py_ssize_t j, i, n_cells, n_blocks
     cdef int32_t previous
     cdef bint starts_block, starts_group
     if first[0] != 0:
@@ -69,17 +72,18 @@ cdef Writer measured(const int64_t[::1] first, const int32_t[::1] classes, Py_ss
         if not first[j] <= first[j + 1] <= classes.shape[0]:
             raise ValueError("a table's features do not divide its cells among them")
         previous = -1
-        in_block = in_group = 0
+        n_cells = n_blocks = 0  # in the group so far
         for i in range(first[j], first[j + 1]):
             if not previous < classes[i] < n_classes:
                 raise ValueError("a table's classes are out of order, or do not exist")
             starts_block = <uint32_t>(previous ^ classes[i]) >= WIDTH
             starts_group = <uint32_t>(previous ^ classes[i]) >= WIDTH * WIDTH
-            in_block = in_block * (1 - starts_block) + 1
-            in_group = in_group * (1 - starts_group) + starts_block
+            n_cells = n_cells * (1 - starts_group) + 1
+            n_blocks = n_blocks * (1 - starts_group) + starts_block
             sizes.block_nodes += starts_block
             sizes.group_nodes += starts_group
-            sizes.levels += WIDTH * ((in_block == 2) + (starts_block & (in_group == 2)))
+            # A group's second cell brings levels for its first block. Its second block brings its own and the group's.
+            sizes.levels += WIDTH * ((n_cells == 2) + starts_block * ((n_blocks >= 2) + (n_blocks == 2)))
             previous = classes[i]
     return sizes
 
@@ -103,47 +107,52 @@ cdef inline Py_ssize_t write_group(
 ) noexcept nogil:
     """Write the nodes of the group that starts at this cell, and of its blocks. Return the cell after it."""
     cdef uint32_t group = <uint32_t>classes[cell] // (WIDTH * WIDTH)
-    cdef Node group_node = Node(0, 0, written.block_nodes)
-    cdef Node block_node
+    cdef GroupNode result = GroupNode(Node(0, written.block_nodes), 0, written.levels, group, 0)
+    cdef bint has_one_cell = cell + 1 == stop or <uint32_t>classes[cell + 1] // (WIDTH * WIDTH) != group
+    cdef uint8_t* levels = <uint8_t*>table.levels
     cdef uint8_t block_levels[WIDTH]
-    cdef uint8_t class_levels[WIDTH]
+    cdef Node block_node
     cdef double per_step = 1 / table.step
-    cdef double bound, least_penalty
-    cdef uint32_t block, lane
+    cdef double best
+    cdef double top = -table.group_penalties[group]
+    cdef uint32_t block, lane, level
+    memset(block_levels, 0, WIDTH)
     while cell < stop and <uint32_t>classes[cell] // (WIDTH * WIDTH) == group:
         block = <uint32_t>classes[cell] // WIDTH
-        block_node = Node(0, 0, cell)
-        least_penalty = table.block_penalties[block]
-        bound = 0  # which covers the classes without a cell
+        block_node = Node(0, cell)
+        best = -table.block_penalties[block]  # which covers the classes without a cell
         while cell < stop and <uint32_t>classes[cell] // WIDTH == block:
             lane = <uint32_t>classes[cell] % WIDTH
             block_node.members |= <uint32_t>1 << lane
-            class_levels[lane] = <int>(table.weights[cell] * per_step) + 1
-            bound = max(bound, table.weights[cell] - (table.penalties[classes[cell]] - least_penalty))
+            level = <int>(table.weights[cell] * per_step) + 1
+            if has_one_cell:
+                result.class_levels = shared_levels(level, lane)
+            else:
+                levels[written.levels + lane] = level
+            best = max(best, table.weights[cell] - table.penalties[classes[cell]])
             cell += 1
-        block_node.levels = write_levels(table, written, block_node.members, class_levels)
+        written.levels += 0 if has_one_cell else WIDTH
         (<Node*>table.block_nodes)[written.block_nodes] = block_node
         written.block_nodes += 1
-        group_node.members |= <uint32_t>1 << block % WIDTH
-        block_levels[block % WIDTH] = <int>(bound * per_step) + 1
-    group_node.levels = write_levels(table, written, group_node.members, block_levels)
-    (<GroupNode*>table.group_nodes)[written.group_nodes] = GroupNode(group_node, group)
+        result.node.members |= <uint32_t>1 << block % WIDTH
+        block_levels[block % WIDTH] = <int>((best + table.block_penalties[block]) * per_step) + 1
+        top = max(top, best)
+    if count_bits(result.node.members) == 1:
+        lane = lowest_bit(result.node.members)
+        result.block_levels = shared_levels(block_levels[lane], lane)
+    else:
+        result.block_levels = written.levels
+        memcpy(levels + written.levels, block_levels, WIDTH)
+        written.levels += WIDTH
+    result.top = (top + table.group_penalties[group]) * (1 + 1e-6)
+    (<GroupNode*>table.group_nodes)[written.group_nodes] = result
     written.group_nodes += 1
     return cell
 
 
-cdef inline uint32_t write_levels(const RoundedView* table, Writer* written, uint32_t members, const uint8_t* by_lane) noexcept nogil:
-    """Store the members' levels among zeros, and return where they start."""
-    cdef uint8_t* levels = <uint8_t*>table.levels + written.levels
-    cdef uint32_t lane = lowest_bit(members)
-    if not members & (members - 1):
-        return (by_lane[lane] + 1) * WIDTH - lane
-    while members:
-        lane = lowest_bit(members)
-        levels[lane] = by_lane[lane]
-        members &= members - 1
-    written.levels += WIDTH
-    return written.levels - WIDTH
+cdef inline uint32_t shared_levels(uint32_t level, uint32_t lane) noexcept nogil:
+    """Where to find WIDTH levels that are 0 but for this one."""
+    return (level + 1) * WIDTH - lane
 
 
 cdef void* zeroed(list owners, Py_ssize_t size) except NULL:

@@ -6,7 +6,8 @@ from libc.string cimport memset
 
 from bayesfast._kernels.input.batches cimport OK, SEQUENCES, Rows, Span, Status
 from bayesfast._kernels.score.class_search cimport (
-    MOST_FEATURES, NO_CLASS, Biases, Samples, Search, find_leaders, finished_score, leading_score, new_search, search_size, set_row,
+    MOST_FEATURES, NO_CLASS, Biases, Samples, Search, assured_score, find_leaders, finished_score, leading_score, new_search,
+    search_size, set_row,
 )
 from bayesfast._kernels.score.rounded_table cimport WIDTH, RoundedTable
 from bayesfast._kernels.score.scorer cimport Scorer
@@ -86,8 +87,12 @@ cdef class TaxonomyScorer(Scorer):
             )
         # The strand with the commoner k-mers nearly always wins, and its score then cuts the other's search short.
         side = strands[1].shared_term > strands[0].shared_term
-        scores[side] = search_whole(strands + side, in_order, self.even_biases, -INFINITY)
-        scores[1 - side] = search_whole(strands + 1 - side, in_order, self.even_biases, scores[side])
+        search_whole(strands + side, in_order, self.even_biases, -INFINITY)
+        search_whole(strands + 1 - side, in_order, self.even_biases, assured_score(strands[side].search, 0))
+        if strands[1 - side].best_class == NO_CLASS:
+            return strands[side]
+        for side in range(2):
+            scores[side] = leading_score(strands[side].search, 0)
         if scores[0] == scores[1]:
             return strands[<int>(strands[1].best_class < strands[0].best_class)]
         return strands[<int>(scores[1] > scores[0])]
@@ -125,10 +130,9 @@ cdef class TaxonomyScorer(Scorer):
         return OK
 
 
-cdef double search_whole(Strand* strand, const uint32_t* in_order, Biases biases, double lowest_score) noexcept nogil:
-    """Find the strand's best class from all its k-mers, and return that score. It is right if it reaches `lowest_score`."""
+cdef void search_whole(Strand* strand, const uint32_t* in_order, Biases biases, double lowest_score) noexcept nogil:
+    """Find the strand's best class from all its k-mers. It is right if it reaches `lowest_score`."""
     cdef Search* search = strand.search
     set_row(search, strand.features, strand.count)
     find_leaders(search, Samples(1, strand.count, in_order, strand.shared_term, False, 0), biases, NO_CLASS, lowest_score)
     strand.best_class = search.leaders[0].class_code
-    return leading_score(search, 0)

@@ -132,6 +132,21 @@ PRIMITIVE vec v_max(vec a, vec b) { return v_if_greater(a, b, a, b); }
 #define v_load_half v_load
 #endif
 
+/* A vector of 16-bit integers, from as many bytes. */
+PRIMITIVE vec v_widen_bytes(const uint8_t *from) {
+#if defined(X86) && LANES == 8
+    return (vec)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const __m256i *)from));
+#elif defined(X86)
+    return (vec)_mm256_cvtepu8_epi16(_mm_loadu_si128((const __m128i *)from));
+#else
+    uint16_t wide[4 * LANES];
+    for (int i = 0; i < 4 * LANES; i++) wide[i] = from[i];
+    vec r;
+    memcpy(&r, wide, sizeof r);
+    return r;
+#endif
+}
+
 /* Sixteen bytes through a table of three rows indexed by their low four bits: a byte that equals its
    entry in the first or second row becomes its entry in the third, and any other becomes 255.
    Returns 0 unless a result is above 127. */

@@ -16,6 +16,7 @@ cdef extern from "simd/vector.h" nogil:
     vec v_set(double x)
     vec v_load(const double* source)
     vec v_load_half(const double* source)
+    vec v_widen_bytes(const uint8_t* source)
     void v_store(double* target, vec a)
     vec v_add(vec a, vec b)
     vec v_add_integers(vec a, vec b)  # of any unsigned width, as long as no sum overflows
