@@ -129,7 +129,6 @@ cdef void bound_blocks(Search* search, Py_ssize_t group) noexcept nogil:
     cdef const uint8_t* levels = table.levels
     cdef uint32_t* starts = search.level_starts
     cdef int32_t offsets[WIDTH]
-    cdef int32_t bounds[WIDTH]
     cdef Py_ssize_t i, sample
     if search.samples.count == 1 and search.floors[0] > LOWEST_FLOOR and is_hopeless(search, group):
         for i in range(WIDTH):
@@ -141,8 +140,7 @@ cdef void bound_blocks(Search* search, Py_ssize_t group) noexcept nogil:
     set_offsets(search, search.biases.by_block + group * WIDTH, table.block_penalties + group * WIDTH, offsets)
     load_tile(search, NULL, search.n_features)
     for sample in range(search.samples.count):
-        sum_tile(search.tile, draws_of(search, sample), search.samples.size, offsets, bounds)
-        memcpy(bounds_of(search, group, sample), bounds, sizeof(bounds))
+        sum_tile(search.tile, draws_of(search, sample), search.samples.size, offsets, bounds_of(search, group, sample))
 
 
 cdef int32_t best_block(const Search* search) noexcept nogil:
@@ -293,23 +291,32 @@ cdef inline void sum_tile(
     const uint16_t* tile, const uint32_t* draws, Py_ssize_t count, const int32_t* offsets, int32_t* bounds
 ) noexcept nogil:
     """bounds = offsets + tile[draws].sum(axis=0)."""
-    cdef vec sums[ROW_VECTORS]
-    cdef uint16_t lanes[WIDTH]
-    cdef Py_ssize_t start, stop, i, j, lane
+    cdef uint16_t sums[WIDTH]
+    cdef Py_ssize_t start, lane
+    short_sum(tile, draws, min(count, <Py_ssize_t>SHORT_SUM), sums)
     for lane in range(WIDTH):
-        bounds[lane] = offsets[lane]
-    for start from 0 <= start < count by SHORT_SUM:
-        stop = min(start + SHORT_SUM, count)
-        for j in range(ROW_VECTORS):
-            sums[j] = v_set(0.0)
-        for i from start <= i < stop - 3 by 4:
-            add_rows(tile, draws + i, 4, sums)
-        for i in range(stop - (stop - start) % 4, stop):
-            add_rows(tile, draws + i, 1, sums)
-        for j in range(ROW_VECTORS):
-            v_store(<double*>lanes + j * LANES, sums[j])
+        bounds[lane] = offsets[lane] + sums[lane]
+    for start from SHORT_SUM <= start < count by SHORT_SUM:
+        short_sum(tile, draws + start, min(count - start, <Py_ssize_t>SHORT_SUM), sums)
         for lane in range(WIDTH):
-            bounds[lane] += lanes[lane]
+            bounds[lane] += sums[lane]
+
+
+cdef inline void short_sum(const uint16_t* tile, const uint32_t* draws, Py_ssize_t count, uint16_t* out) noexcept nogil:
+    cdef vec sums[ROW_VECTORS]
+    cdef Py_ssize_t i, j
+    for j in range(ROW_VECTORS):
+        sums[j] = v_set(0.0)
+    for i from 0 <= i < count - 7 by 8:
+        add_rows(tile, draws + i, 8, sums)
+    if count & 4:
+        add_rows(tile, draws + (count & -8), 4, sums)
+    if count & 2:
+        add_rows(tile, draws + (count & -4), 2, sums)
+    if count & 1:
+        add_rows(tile, draws + (count & -2), 1, sums)
+    for j in range(ROW_VECTORS):
+        v_store(<double*>out + j * LANES, sums[j])
 
 
 cdef inline void add_rows(const uint16_t* tile, const uint32_t* draws, int count, vec* sums) noexcept nogil:
