@@ -11,6 +11,7 @@ nav:
   - tables.md
   - text.md
   - sequences.md
+  - taxonomy.md
   - decisions.md
   - evaluation.md
   - production.md

@@ -19,6 +19,7 @@ _TRACKED_ON_TWO_THREADS = (
     "Markov.predict_proba",
     "Text.predict_proba",
     "Scorecard.fit_large",
+    "Taxonomy.classify",
 )
 # asv starts a new history when a method's version changes, and by default that is a hash of its source.
 # Change one of these only when its method comes to measure something else.

@@ -227,11 +227,10 @@ class TaxonomyClassifier(BayesClassifier[KmerCounts, TaxonomyParameters]):
             )
         targets = Taxa.of(summary.schema.classes, self.separator).first_spellings()
         statistics = summary.statistics.pooled(targets)
-        if self.priors is None:
-            is_first = targets == np.arange(len(targets))
-            shares = is_first / is_first.sum()
-        else:
-            shares = np.bincount(targets, priors.probabilities, len(targets)).astype(np.float64)
+        is_first = targets == np.arange(len(targets))
+        shares = is_first / is_first.sum() if self.priors is None else priors.probabilities
+        if not shares[statistics.weight > 0].any():
+            raise TooLittleData("The priors allow only classes that have had no rows. Add rows, or change the priors.")
         priors = Priors.of(shares, statistics.weight > 0, are_chosen=self.priors is not None)
         return TaxonomyParameters.of(statistics, priors)
 

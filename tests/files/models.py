@@ -44,6 +44,7 @@ DAYS = [datetime.date(2024, 1, 1 + label) for label in Y]
 DATED_RECORDS = [record | {"h": day} for record, day in zip(RECORDS, DAYS, strict=True)]
 CASES = VERSION_1_CASES | {
     "scorecard": (bf.ScorecardClassifier(pairs=[("a", "e")], ignore=["d"]), DATED_RECORDS, NAMES),
+    "taxonomy": (bf.TaxonomyClassifier(3), READS, NAMES),
 }
 
 

@@ -28,12 +28,12 @@ def classify(
     `taxa` numbers each class's taxon at each rank. A read with fewer than k distinct k-mers has -1 for its votes.
     """
     cdef const Rows* rows = sequences_in(batch)
-    cdef Py_ssize_t k = scorer.index.reader.k
     cdef Py_ssize_t i
     cdef Py_ssize_t longest = 0
     cdef Py_ssize_t bad_row = -1
-    if taxa.shape[0] != scorer.n_classes or not taxa.shape[1]:
-        raise ValueError("expected taxa for each class")
+    if not scorer.layouts or taxa.shape[0] != scorer.n_classes or not taxa.shape[1]:
+        raise ValueError("expected a scorer with tables, and taxa for each class")
+    cdef Py_ssize_t k = scorer.index.reader.k
     for i in range(members.shape[0]):
         if not 0 <= members[i] < rows.stop - rows.start:
             raise IndexError("a row is outside the batch")

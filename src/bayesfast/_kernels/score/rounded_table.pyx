@@ -33,7 +33,7 @@ cdef class RoundedTable:
         self.n_classes = len(penalties)
         self.n_features = first.shape[0] - 1
         weights = np.ascontiguousarray(weights, np.float64)
-        largest = np.max([weights.max(initial=0), np.max(penalties), 1e-9])
+        largest = np.max([weights.max(initial=0), np.max(penalties), 1e-3])
         if not (0 < len(weights) == class_code.shape[0] <= UINT32_MAX and self.n_features >= 0):
             raise ValueError("a table needs from 1 to 2**32 cells, with a class for each")
         if not (largest < INFINITY and weights.min() >= 0 and np.min(penalties) >= 0):
