@@ -20,6 +20,9 @@ from .case import OURS, REFERENCE, Case, Workload
 
 READS = "{:,} reads of {} bases, order {}, {} classes"
 
+GENOMES = "{:,} genomes of {:,} bases, order {}"
+GENOME_SHAPES = [(3000, 100, 6), (300, 300, 8), (300, 3000, 8)]
+
 READ_SHAPES = [
     (100_000, 150, 1, 2),
     (100_000, 150, 2, 5),
@@ -57,6 +60,14 @@ def markov_fitting(rows: int, length: int, order: int, classes: int) -> Workload
             REFERENCE: lambda: reference.markov_fit(reference.encode(reads, "ACGT"), y, 4, order),
         }
     )
+
+
+def markov_many_classes(classes: int, length: int, order: int, *, fitting: bool) -> Workload:
+    """A genome for each class, with the manual's options for reads. Dense tables of these would take gigabytes."""
+    genomes = data.reads(classes, length, 2)[1]
+    model = bf.MarkovClassifier(order, alphabet="dna", start="anywhere", smoothing="interpolated", both_strands=True)
+    fit = partial(model.fit, genomes, np.arange(classes))
+    return Workload({OURS: fit if fitting else partial(fit().predict_proba, [genome[:150] for genome in genomes])})
 
 
 def markov_read(length: int, order: int, classes: int) -> Workload:
@@ -163,6 +174,8 @@ CASES = [
         target=10,
         peers=("dict",),
     ),
+    Case("Markov.fit_many_classes", GENOMES, GENOME_SHAPES, partial(markov_many_classes, fitting=True), peers=()),
+    Case("Markov.score_many_classes", GENOMES, GENOME_SHAPES, partial(markov_many_classes, fitting=False), peers=()),
     Case("read_sequences.fasta", FILES, FASTA_SHAPES, file_reading, target=1 / 3, peers=("dnaio",)),
     Case(
         "read_sequences.fastq", FILES, FASTQ_SHAPES, partial(file_reading, fastq=True), target=1 / 3, peers=("dnaio",)

@@ -53,6 +53,11 @@ def test_any_number_of_classes_is_scored(classes):
     check("ACGT", 2, classes, strings(rng, "ACGT", [20] * classes * 2), strings(rng, "ACGT", LENGTHS * 2, 0.01))
 
 
+def test_long_rows_of_a_large_table_are_scored():
+    rng = np.random.default_rng(0)
+    check("ACGT", 5, 600, strings(rng, "ACGT", [40] * 600), strings(rng, "ACGT", LENGTHS, 0.01))
+
+
 @pytest.mark.parametrize("step", [0, 1, 2, 4])
 @given(st.lists(st.text("ACGTACGTACGTN", max_size=40), min_size=2, max_size=8), st.integers(0, 4), st.booleans())
 def test_dense_and_sparse_tables_give_the_same_scores(monkeypatch, step, sequences, order, interpolated):

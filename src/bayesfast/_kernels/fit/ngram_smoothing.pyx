@@ -26,6 +26,28 @@ cdef struct Tally:  # of one node in the current class
     double probability  # of its last symbol, after the others
 
 
+cdef inline bint note(int32_t node, const Tally* tallies, int32_t* next_seen) noexcept nogil:
+    """Write the node to the list, and return whether it is new and so should stay. A branch would be mispredicted."""
+    next_seen[0] = node
+    return tallies[node].count + tallies[node].total == 0
+
+
+cdef inline void prefetch_tallies(const int32_t* seen, const Node* nodes, const Tally* tallies) noexcept nogil:
+    """For the nodes after seen[0], which lie scattered over tables that may be far larger than the cache."""
+    prefetch(nodes + seen[2 * AHEAD])
+    prefetch(tallies + seen[2 * AHEAD])
+    prefetch(tallies + nodes[seen[AHEAD]].parent)
+    prefetch(tallies + nodes[seen[AHEAD]].shorter)
+
+
+cdef inline void prefetch_cells(
+    const int32_t* seen, const int64_t* next_cell, const int32_t* classes, const double* values
+) noexcept nogil:
+    prefetch(next_cell + seen[2 * AHEAD])
+    prefetch(classes + next_cell[seen[AHEAD]])
+    prefetch(values + next_cell[seen[AHEAD]])
+
+
 @cython.final
 @cython.internal
 cdef class Smoother:
@@ -54,11 +76,11 @@ cdef class Smoother:
         self.sort_by_class(table)
         self.tally_memory = np.zeros(self.size * sizeof(Tally), np.uint8)
         self.tallies = <Tally*>cnp.PyArray_DATA(self.tally_memory)
-        self.seen = np.zeros(self.size + 2 * AHEAD, np.int32)  # so looking ahead always finds some node
+        self.seen = np.zeros(self.size + self.deepest + 1 + 2 * AHEAD, np.int32)  # so looking ahead always finds some node
         for node in range(self.size):
             self.level_starts[self.nodes[node].depth + 1] += 1
         for depth in range(self.deepest + 1):
-            self.level_starts[depth + 1] += self.level_starts[depth]
+            self.level_starts[depth + 1] += self.level_starts[depth] + 1  # with a spare place for `note`
             self.level_stops[depth] = self.level_starts[depth]
         return 0
 
@@ -92,56 +114,39 @@ cdef class Smoother:
         self.class_starts = ends
         return 0
 
-    cdef inline Tally* tally_of(self, int32_t node, Py_ssize_t depth) noexcept nogil:
-        """Note the node as seen. The caller goes on to make its count or its total positive."""
-        cdef Tally* tally = self.tallies + node
-        if tally.count == 0 and tally.total == 0:
-            self.seen[self.level_stops[depth]] = node
-            self.level_stops[depth] += 1
-        return tally
-
-    cdef inline void look_ahead(self, Py_ssize_t i) noexcept nogil:
-        """Prefetch for the nodes after seen[i], which lie scattered over tables far larger than the cache."""
-        prefetch(self.nodes + self.seen[i + 2 * AHEAD])
-        prefetch(self.tallies + self.seen[i + 2 * AHEAD])
-        prefetch(self.tallies + self.nodes[self.seen[i + AHEAD]].parent)
-        prefetch(self.tallies + self.nodes[self.seen[i + AHEAD]].shorter)
-
-    cdef inline void look_ahead_to_cells(
-        self, Py_ssize_t i, const int64_t* next_cell, const int32_t* classes, const double* values
-    ) noexcept nogil:
-        prefetch(next_cell + self.seen[i + 2 * AHEAD])
-        prefetch(classes + next_cell[self.seen[i + AHEAD]])
-        prefetch(values + next_cell[self.seen[i + AHEAD]])
-
     cdef void tally_class(self, Py_ssize_t code) noexcept nogil:
         """Hand each n-gram's count to its context and to its shorter n-gram, from the longest down."""
-        cdef Py_ssize_t i, depth
+        cdef const Node* nodes = self.nodes  # local copies can stay in registers
+        cdef Tally* tallies = self.tallies
+        cdef int32_t* seen = &self.seen[0]
+        cdef Py_ssize_t i, depth, stop
         cdef double count
         cdef Node node
-        cdef Tally* tally
         for depth in range(self.deepest + 1):
             for i in range(self.level_starts[depth], self.level_stops[depth]):
-                self.tallies[self.seen[i]] = Tally(0, 0, 0, 0)
+                tallies[seen[i]] = Tally(0, 0, 0, 0)
             self.level_stops[depth] = self.level_starts[depth]
         for i in range(self.class_starts[code], self.class_starts[code + 1]):
-            prefetch(self.tallies + self.counted_nodes[i + AHEAD])
-            prefetch(self.nodes + self.counted_nodes[i + AHEAD])
+            prefetch(tallies + self.counted_nodes[i + AHEAD])
+            prefetch(nodes + self.counted_nodes[i + AHEAD])
             if self.counts[i] > 0:
-                tally = self.tally_of(self.counted_nodes[i], self.nodes[self.counted_nodes[i]].depth)
-                tally.count += self.counts[i]
+                depth = nodes[self.counted_nodes[i]].depth
+                self.level_stops[depth] += note(self.counted_nodes[i], tallies, seen + self.level_stops[depth])
+                tallies[self.counted_nodes[i]].count += self.counts[i]
         for depth in range(self.deepest, 0, -1):
+            stop = self.level_stops[depth - 1]
             for i in range(self.level_starts[depth], self.level_stops[depth]):
-                self.look_ahead(i)
-                count = self.tallies[self.seen[i]].count
+                prefetch_tallies(seen + i, nodes, tallies)
+                count = tallies[seen[i]].count
                 if count > 0:
-                    node = self.nodes[self.seen[i]]
-                    tally = self.tally_of(node.parent, depth - 1)
-                    tally.total += count
-                    tally.kinds += min(count, 1)
+                    node = nodes[seen[i]]
+                    stop += note(node.parent, tallies, seen + stop)
+                    tallies[node.parent].total += count
+                    tallies[node.parent].kinds += min(count, 1)
                     if depth > 1:
-                        tally = self.tally_of(node.shorter, depth - 1)
-                        tally.count += count
+                        stop += note(node.shorter, tallies, seen + stop)
+                        tallies[node.shorter].count += count
+            self.level_stops[depth - 1] = stop
 
     cdef Py_ssize_t count_terms(self, int64_t* by_feature) noexcept nogil:
         """Add 1 for each feature that the class has a term for, and return how many those are."""
@@ -171,10 +176,10 @@ cdef class Smoother:
         cdef const Tally* context
         for depth in range(self.deepest + 1):
             for i in range(self.level_starts[depth], self.level_stops[depth]):
-                self.look_ahead(i)
-                self.look_ahead_to_cells(i, next_cell, classes, values)
+                prefetch_tallies(&self.seen[i], self.nodes, self.tallies)
+                prefetch_cells(&self.seen[i], next_cell, classes, values)
                 if depth < self.deepest:
-                    self.look_ahead_to_cells(i, next_cell + self.size, classes, values)
+                    prefetch_cells(&self.seen[i], next_cell + self.size, classes, values)
                 node = self.seen[i]
                 tally = self.tallies + node
                 if tally.total > 0:

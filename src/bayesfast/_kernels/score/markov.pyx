@@ -1,5 +1,6 @@
 """Markov log-likelihoods: a scan lists table rows for each sequence, and those rows are summed."""
 
+cimport cython
 from libc.math cimport INFINITY, NAN, log
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
@@ -28,11 +29,16 @@ import numpy as np
 
 cdef enum:
     FEW_SEQUENCES = 64  # the most that the fast path takes
+    # Long rows of a table that no cache holds come from memory sooner when read from end to end, a few at a time.
+    LONG_ROW = 512  # doubles
+    UNCACHED_TABLE = 1 << 22  # doubles
+    STREAMED_ROWS = 8
 
 cdef struct StrandSums:  # the running log-likelihoods of one strand; arrays are (columns,)
     const Terms* terms
     bint all_dense  # whether each row that `walk` lists is that row of the table
     bint cached  # whether the table is small enough to need no prefetching
+    bint streamed  # whether its rows are read from end to end
     WeightTable table
     Py_ssize_t pieces  # of this sequence so far
     double* total
@@ -75,9 +81,13 @@ cdef void add_listed_rows(Scan* scan, void* state) noexcept nogil:
     cdef Py_ssize_t n_columns = sums.terms.n_columns
     cdef double* out = sums.part if sums.pieces else sums.total
     cdef double term, total
-    cdef Py_ssize_t k
+    cdef Py_ssize_t k, first
     if sums.cached:
         add_row(LOOKUP, True, 0, features, sums.table, n_columns, True, out)
+    elif sums.streamed:
+        for first from 0 <= first < max(scan.count, 1) by STREAMED_ROWS:
+            features = RowFeatures(min(scan.count - first, <Py_ssize_t>STREAMED_ROWS), NULL, &scan.table_rows[first], 1, NULL)
+            add_row(LOOKUP, True, 0, features, sums.table, n_columns, first == 0, out)
     else:
         memset(scan.table_rows + scan.count, 0, LOOKAHEAD * sizeof(uint32_t))
         add_row(LOOKUP, True, LOOKAHEAD, features, sums.table, n_columns, True, out)
@@ -100,6 +110,7 @@ cdef inline Span reversed_span(Span span) noexcept nogil:
     return span
 
 
+@cython.final
 cdef class MarkovScorer(Scorer):
     """scores[k] = bias[k] + the sum over a sequence's known symbols of log P(symbol | context, k).
 
@@ -113,7 +124,7 @@ cdef class MarkovScorer(Scorer):
     cdef Coder coder, reverse
     cdef WindowTables windows
     cdef Terms terms
-    cdef bint from_start, all_dense, cached
+    cdef bint from_start, all_dense, cached, streamed
     cdef WeightTable table
 
     def __init__(
@@ -135,6 +146,7 @@ cdef class MarkovScorer(Scorer):
         cdef double* packed = self.new_table(n_rows * stride)
         self.table = WeightTable(packed, packed, stride)
         self.cached = (n_rows - self.windows.multiple) * stride <= 4 * CACHED_TABLE
+        self.streamed = stride >= LONG_ROW and n_rows * stride >= UNCACHED_TABLE
         with nogil:
             self.fill_dense_rows()
             if step:
@@ -170,7 +182,9 @@ cdef class MarkovScorer(Scorer):
         cdef uint32_t dense[MAX_PARTS]
         cdef uint32_t sparse[MAX_PARTS]
         cdef Parts parts
+        cdef const double* source
         cdef Py_ssize_t i, k
+        cdef Py_ssize_t n_columns = self.terms.n_columns
         if not self.all_dense:
             parts = Parts(&dense[0], &sparse[0], 0, 0, 0)
             for i in range(count):
@@ -178,8 +192,9 @@ cdef class MarkovScorer(Scorer):
             add_sparse_parts(&self.terms, &parts, out)
             rows, count = parts.dense, parts.n_dense
         for i in range(count):
-            for k in range(self.terms.n_columns):
-                out[k] += self.table.a[rows[i] * self.table.stride + k]
+            source = self.table.a + rows[i] * self.table.stride
+            for k in range(n_columns):
+                out[k] += source[k]
 
     cdef void fill_dense_rows(self) noexcept nogil:
         """The contexts come first, and then the n-grams in order, since each builds on its context and its shorter n-gram."""
@@ -235,7 +250,8 @@ cdef class MarkovScorer(Scorer):
                 self.add_rows(table_rows, count, cells)
                 for i in range(1, self.coder.size if rest else 0):
                     memcpy(cells + (i << (rest - self.windows.bits)) * stride, cells, self.terms.n_columns * sizeof(double))
-            self.tabulate(following, skipped, summed, row, first_row, depth + 1)
+            if depth + 1 < skipped + summed:
+                self.tabulate(following, skipped, summed, row, first_row, depth + 1)
 
     cdef Py_ssize_t rows_at_once(self, const Rows* rows, const PlanView* plan) noexcept nogil:
         return suits_rows(plan)
@@ -265,8 +281,8 @@ cdef class MarkovScorer(Scorer):
         cdef Workspace* workspace = <Workspace*>(scratch + 3 * stride)
         cdef Scan* scan = &workspace.scan
         cdef StrandSums sums = StrandSums(
-            &self.terms, self.all_dense, self.cached, self.table, 0, NULL, scratch + stride, scratch + 2 * stride,
-            Parts(&scan.table_rows[0], &workspace.sparse_parts[0], 0, 0, 0),
+            &self.terms, self.all_dense, self.cached, self.streamed, self.table, 0, NULL, scratch + stride,
+            scratch + 2 * stride, Parts(&scan.table_rows[0], &workspace.sparse_parts[0], 0, 0, 0),
         )
         cdef const Span* span = rows.spans + (row - rows.start)
         scan.windows = self.windows
