@@ -13,9 +13,9 @@ import bayesfast as bf
 from .. import data
 from ..peers import sklearn_model
 from .case import OURS, SKLEARN, Case, Workload
-from .models import BERNOULLI_NB, COMPLEMENT_NB, MULTINOMIAL_NB, SPARSE, Model, fitting
+from .models import BERNOULLI_NB, MULTINOMIAL_NB, SPARSE, Model, fitting
 
-SHAPES = [(10_000, 100_000, 40, 300), (4_000, 10_000, 30, 1_000), (5_000, 10_000, 20, 5_000)]
+SHAPES = [(10_000, 100_000, 40, 300), (2_000, 5_000, 30, 1_000), (5_000, 10_000, 20, 5_000)]
 # scikit-learn would need 800 GB for this. It has 2 million counts that are not zero.
 HUGE = (55_000, 1_000_000, 40, 50_000)
 TEXT = "{:,} messages of {} words, {:,} classes"
@@ -48,12 +48,12 @@ def fitting_saving_and_scoring(_: int) -> Workload:
 
 
 CASES = [
-    Case("ManyCounts.fit", SPARSE, SHAPES, partial(fitting, MULTINOMIAL_NB), 10, same_result=False),
+    Case("ManyCounts.fit", SPARSE, SHAPES, partial(fitting, MULTINOMIAL_NB), 30, same_result=False),
     *(
-        Case(f"ManyCounts.{model.label}", SPARSE, SHAPES, partial(predicting, model), 5)
-        for model in (MULTINOMIAL_NB, COMPLEMENT_NB, BERNOULLI_NB)
+        Case(f"ManyCounts.{model.label}", SPARSE, SHAPES, partial(predicting, model), 10)
+        for model in (MULTINOMIAL_NB, BERNOULLI_NB)
     ),
-    Case("ManyCounts.text", TEXT, [(4_000, 20, 1_000)], classifying_text, 5),
+    Case("ManyCounts.text", TEXT, [(2_000, 20, 1_000)], classifying_text, 5),
     Case(
         "ManyCounts.huge",
         "50,000 classes × 1,000,000 words: fit, save, load and score",
