@@ -12,6 +12,7 @@ import numpy as np
 
 cdef enum:
     MOST_PROBES = 64  # after so many collisions a sequence counts as new, so that no input takes quadratic time
+    KEY_SPACING = 3  # of the 32 symbols that make a sequence's key. Many reads begin with the same primer
 
 
 cdef inline bint is_contiguous(Span span) noexcept nogil:
@@ -35,14 +36,27 @@ cdef inline uint64_t hash_of(const char* data, Py_ssize_t size) noexcept nogil:
     return (state ^ state >> 32) * 0x9E3779B97F4A7C15ULL
 
 
+cdef inline uint64_t key_of(Span span) noexcept nogil:
+    """Similar sequences tend to have near keys. The two bits taken from each symbol tell A, C, G and T apart."""
+    cdef uint64_t key = 0
+    cdef Py_ssize_t at
+    for at from 0 <= at < 32 * KEY_SPACING by KEY_SPACING:
+        key = key << 2 | (span.data[at * span.stride] >> 1 & 3 if at < span.length else 0)
+    return key
+
+
 def distinct_sequences(Batch batch):
-    """(the rows that repeat no earlier one, each row's position among those). Only rows stored alike count as repeats."""
+    """(the rows that repeat no earlier one, each row's position among those). Only rows stored alike count as repeats.
+
+    Similar sequences come together, so that each finds in the cache much of what the one before it used.
+    """
     cdef const Rows* rows = sequences_in(batch)
     cdef Py_ssize_t count = rows.stop - rows.start
     cdef int bits = (<object>count).bit_length() + 1
     cdef Py_ssize_t[::1] slots = np.full(1 << <object>bits, -1, np.intp)
     cdef Py_ssize_t[::1] originals = np.empty(count, np.intp)
     cdef Py_ssize_t[::1] positions = np.empty(count, np.intp)
+    cdef uint64_t[::1] keys = np.empty(count, np.uint64)
     cdef Py_ssize_t row, slot
     cdef Py_ssize_t n_distinct = 0
     cdef Span span
@@ -63,5 +77,9 @@ def distinct_sequences(Batch batch):
             if positions[row] < 0:
                 positions[row] = n_distinct
                 originals[n_distinct] = row
+                keys[n_distinct] = key_of(span)
                 n_distinct += 1
-    return np.asarray(originals)[:n_distinct], np.asarray(positions)
+    order = np.asarray(keys)[:n_distinct].argsort()
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(n_distinct)
+    return np.asarray(originals)[order], ranks[np.asarray(positions)]
