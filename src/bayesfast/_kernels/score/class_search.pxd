@@ -47,6 +47,7 @@ cdef struct Search:  # the memory to work in, and what is known so far
 
 cdef Py_ssize_t search_size(const RoundedView* table, Py_ssize_t most_features) noexcept nogil
 cdef Search* new_search(const RoundedView* table, Py_ssize_t most_features, double* memory) noexcept nogil
+cdef double rough_bound(const RoundedView* table, const uint32_t* features, Py_ssize_t count) noexcept nogil
 cdef void set_row(Search* search, const uint32_t* features, Py_ssize_t count) noexcept nogil
 cdef void find_leaders(Search* search, Samples samples, Biases biases, int32_t likely_class, double lowest_score) noexcept nogil
 cdef double assured_score(const Search* search, Py_ssize_t sample) noexcept nogil

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, NAN, isnan
 from libc.stdint cimport INT32_MIN, int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from bayesfast._kernels.score.rounded_table cimport WIDTH, GroupNode, Node, RoundedView, lowest_bit, place_of
+from bayesfast._kernels.score.rounded_table cimport SECTIONS, WIDTH, GroupNode, Node, RoundedView, lowest_bit, place_of
 from bayesfast._kernels.simd.tiles cimport LINE, round_up
 from bayesfast._kernels.simd.vector cimport LANES, prefetch, v_add_integers, v_set, v_store, v_widen_bytes, vec
 
@@ -24,7 +24,7 @@ cdef enum:
 cdef Py_ssize_t search_size(const RoundedView* table, Py_ssize_t most_features) noexcept nogil:
     """The doubles of memory that `new_search` needs."""
     return (round_up(sizeof(Search) // sizeof(double) + 1, LINE) + table.n_groups * MOST_SAMPLES * WIDTH // 2
-            + most_features * (LINE + WIDTH + 1 + table.n_groups * sizeof(GroupNode) // sizeof(double)))
+            + most_features * (LINE + WIDTH + 2 + table.n_groups * sizeof(GroupNode) // sizeof(double)))
 
 
 cdef Search* new_search(const RoundedView* table, Py_ssize_t most_features, double* memory) noexcept nogil:
@@ -38,6 +38,22 @@ cdef Search* new_search(const RoundedView* table, Py_ssize_t most_features, doub
     search.drawn = search.level_starts + most_features
     search.group_nodes = <GroupNode*>(search.drawn + most_features)
     return search
+
+
+cdef double rough_bound(const RoundedView* table, const uint32_t* features, Py_ssize_t count) noexcept nogil:
+    """A number above every class's score for a whole row, without its bias or a shared term. It is far quicker than a search."""
+    cdef int32_t sums[SECTIONS]
+    cdef const uint8_t* levels
+    cdef Py_ssize_t i, section
+    cdef double bound = -INFINITY
+    memset(sums, 0, sizeof(sums))
+    for i in range(count):
+        levels = table.section_levels + <Py_ssize_t>features[i] * SECTIONS
+        for section in range(SECTIONS):
+            sums[section] += levels[section]
+    for section in range(SECTIONS):
+        bound = max(bound, (sums[section] + 1) * table.step - count * table.section_penalties[section])
+    return bound
 
 
 cdef void set_row(Search* search, const uint32_t* features, Py_ssize_t count) noexcept nogil:
@@ -111,17 +127,6 @@ cdef inline const GroupNode* nodes_of(const Search* search, Py_ssize_t group) no
     return search.group_nodes + group * search.n_features
 
 
-cdef bint is_hopeless(const Search* search, Py_ssize_t group) noexcept nogil:
-    """Whether no class of the group can reach the first sample's floor. It is quick, and rules out most of a poor row."""
-    cdef const GroupNode* nodes = nodes_of(search, group)
-    cdef const uint32_t* draws = draws_of(search, 0)
-    cdef double total = -search.samples.size * search.table.group_penalties[group]
-    cdef Py_ssize_t i
-    for i in range(search.samples.size):
-        total += nodes[draws[i]].top
-    return total < search.floors[0] * search.table.step
-
-
 cdef void bound_blocks(Search* search, Py_ssize_t group) noexcept nogil:
     """Write each sample's bounds for the blocks of a group."""
     cdef const RoundedView* table = search.table
@@ -130,10 +135,6 @@ cdef void bound_blocks(Search* search, Py_ssize_t group) noexcept nogil:
     cdef uint32_t* starts = search.level_starts
     cdef int32_t offsets[WIDTH]
     cdef Py_ssize_t i, sample
-    if search.samples.count == 1 and search.floors[0] > LOWEST_FLOOR and is_hopeless(search, group):
-        for i in range(WIDTH):
-            bounds_of(search, group, 0)[i] = LOWEST_OFFSET
-        return
     for i in range(search.n_features):
         starts[i] = nodes[i].block_levels
         prefetch(levels + starts[i])

@@ -2,7 +2,8 @@
 
 A block is 32 neighbouring classes, and a group is 32 neighbouring blocks. A level is a byte that counts steps. A class's
 level is above its weight. A block's level is above the best of its classes' weights, less their extra penalties.
-For each feature, only the blocks and groups that hold a cell have a node.
+For each feature, only the blocks and groups that hold a cell have a node. The blocks also fall into 16 sections, whose
+levels are small enough in all to stay in cache.
 """
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t
@@ -10,6 +11,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 cdef enum:
     WIDTH = 32  # the classes of a block, and the blocks of a group
+    SECTIONS = 16
 
 cdef struct Node:  # node 0 has no members
     uint32_t members  # a bit for each class or block that has a cell
@@ -20,7 +22,6 @@ cdef struct GroupNode:
     uint32_t block_levels  # where the WIDTH levels of its blocks start
     uint32_t class_levels  # where the WIDTH levels of its first member's classes start. Those of the others follow
     uint32_t group
-    float top  # above the best weight less penalty of its classes, if the group's least penalty is added back
 
 cdef struct RoundedView:
     const uint32_t* starts  # (features + 2,): each feature's first group node. The feature past the last has none
@@ -30,9 +31,11 @@ cdef struct RoundedView:
     const double* weights  # (cells,), exact
     const double* penalties  # (groups * WIDTH * WIDTH,): what each class loses for every feature of a row
     const double* block_penalties  # (groups * WIDTH,): the least in each block
-    const double* group_penalties  # (groups,): the least in each group
+    const uint8_t* section_levels  # (features + 1, SECTIONS)
+    const double* section_penalties  # (SECTIONS,): the least in each
     double step
     Py_ssize_t n_groups
+    uint32_t section_blocks  # how many a section has
 
 
 cdef class RoundedTable:

@@ -47,9 +47,11 @@ cdef class RoundedTable:
         self.view.weights = <const double*>cnp.PyArray_DATA(weights)
         padded = np.pad(np.asarray(penalties, np.float64), (0, self.view.n_groups * WIDTH * WIDTH - self.n_classes), "edge")
         by_block = padded.reshape(-1, WIDTH).min(axis=1)
-        by_group = by_block.reshape(-1, WIDTH).min(axis=1)
-        self.owners += [padded, by_block, by_group]
-        self.view.group_penalties = <const double*>cnp.PyArray_DATA(by_group)
+        self.view.section_blocks = (self.n_classes - 1) // (WIDTH * SECTIONS) + 1
+        by_section = by_block[:SECTIONS * self.view.section_blocks].reshape(SECTIONS, -1).min(axis=1)
+        self.owners += [padded, by_block, by_section]
+        self.view.section_penalties = <const double*>cnp.PyArray_DATA(by_section)
+        self.view.section_levels = <uint8_t*>zeroed(self.owners, (self.n_features + 1) * SECTIONS)
         self.view.penalties = <const double*>cnp.PyArray_DATA(padded)
         self.view.block_penalties = <const double*>cnp.PyArray_DATA(by_block)
         self.view.starts = <uint32_t*>zeroed(self.owners, (self.n_features + 2) * sizeof(uint32_t))
@@ -98,24 +100,23 @@ cdef void write_nodes(const RoundedView* table, const int64_t* first, Py_ssize_t
         starts[j] = written.group_nodes
         cell = first[j]
         while cell < first[j + 1]:
-            cell = write_group(table, &written, classes, cell, first[j + 1])
+            cell = write_group(table, &written, classes, cell, first[j + 1], <uint8_t*>table.section_levels + j * SECTIONS)
     starts[n_features] = starts[n_features + 1] = written.group_nodes
 
 
 cdef inline Py_ssize_t write_group(
-    const RoundedView* table, Writer* written, const int32_t* classes, Py_ssize_t cell, Py_ssize_t stop
+    const RoundedView* table, Writer* written, const int32_t* classes, Py_ssize_t cell, Py_ssize_t stop, uint8_t* section_levels
 ) noexcept nogil:
     """Write the nodes of the group that starts at this cell, and of its blocks. Return the cell after it."""
     cdef uint32_t group = <uint32_t>classes[cell] // (WIDTH * WIDTH)
-    cdef GroupNode result = GroupNode(Node(0, written.block_nodes), 0, written.levels, group, 0)
+    cdef GroupNode result = GroupNode(Node(0, written.block_nodes), 0, written.levels, group)
     cdef bint has_one_cell = cell + 1 == stop or <uint32_t>classes[cell + 1] // (WIDTH * WIDTH) != group
     cdef uint8_t* levels = <uint8_t*>table.levels
     cdef uint8_t block_levels[WIDTH]
     cdef Node block_node
     cdef double per_step = 1 / table.step
     cdef double best
-    cdef double top = -table.group_penalties[group]
-    cdef uint32_t block, lane, level
+    cdef uint32_t block, section, lane, level
     memset(block_levels, 0, WIDTH)
     while cell < stop and <uint32_t>classes[cell] // (WIDTH * WIDTH) == group:
         block = <uint32_t>classes[cell] // WIDTH
@@ -136,7 +137,8 @@ cdef inline Py_ssize_t write_group(
         written.block_nodes += 1
         result.node.members |= <uint32_t>1 << block % WIDTH
         block_levels[block % WIDTH] = <int>((best + table.block_penalties[block]) * per_step) + 1
-        top = max(top, best)
+        section = block // table.section_blocks
+        section_levels[section] = max(<int>section_levels[section], <int>((best + table.section_penalties[section]) * per_step) + 1)
     if count_bits(result.node.members) == 1:
         lane = lowest_bit(result.node.members)
         result.block_levels = shared_levels(block_levels[lane], lane)
@@ -144,7 +146,6 @@ cdef inline Py_ssize_t write_group(
         result.block_levels = written.levels
         memcpy(levels + written.levels, block_levels, WIDTH)
         written.levels += WIDTH
-    result.top = (top + table.group_penalties[group]) * (1 + 1e-6)
     (<GroupNode*>table.group_nodes)[written.group_nodes] = result
     written.group_nodes += 1
     return cell

@@ -7,7 +7,7 @@ from libc.string cimport memset
 from bayesfast._kernels.input.batches cimport OK, SEQUENCES, Rows, Span, Status
 from bayesfast._kernels.score.class_search cimport (
     MOST_FEATURES, NO_CLASS, Biases, Samples, Search, assured_score, find_leaders, finished_score, leading_score, new_search,
-    search_size, set_row,
+    rough_bound, search_size, set_row,
 )
 from bayesfast._kernels.score.rounded_table cimport WIDTH, RoundedTable
 from bayesfast._kernels.score.scorer cimport Scorer
@@ -88,8 +88,11 @@ cdef class TaxonomyScorer(Scorer):
         # The strand with the commoner k-mers nearly always wins, and its score then cuts the other's search short.
         side = strands[1].shared_term > strands[0].shared_term
         search_whole(strands + side, in_order, self.even_biases, -INFINITY)
-        search_whole(strands + 1 - side, in_order, self.even_biases, assured_score(strands[side].search, 0))
-        if strands[1 - side].best_class == NO_CLASS:
+        cdef Strand* other = strands + 1 - side
+        cdef double to_beat = assured_score(strands[side].search, 0)
+        if rough_bound(&self.rounded.view, other.features, other.count) + other.shared_term + self.even_biases.top >= to_beat:
+            search_whole(other, in_order, self.even_biases, to_beat)
+        if other.best_class == NO_CLASS:
             return strands[side]
         for side in range(2):
             scores[side] = leading_score(strands[side].search, 0)
