@@ -16,7 +16,7 @@ from bayesfast._input.alphabet import Alphabet
 from bayesfast._input.documents import folding
 from bayesfast._kernels.fit import class_sums, ngram_counts, ngram_survey, sparse_sums
 from bayesfast._kernels.input import batches, dense_tiles, labels, sequence_views
-from bayesfast._kernels.roc import ranking, sorting
+from bayesfast._kernels.roc import block_ranks, ranking, sorting
 from bayesfast._kernels.score import (
     linear_diagonal,
     lookup,
@@ -200,6 +200,9 @@ def test_ranking_takes_unsorted_scores_nan_and_unequal_lengths(first, second, co
         lambda: sorting.sorted_halves(first, codes, 1, second),
         lambda: ranking.plain_roc_area(codes, first, second, 100),
         lambda: ranking.drop_intermediate(first.copy(), second.copy(), first.copy(), False),
+        lambda: block_ranks.add_ranks(
+            np.tile(second, (len(codes), 1)), first, codes.astype(np.int64), *np.zeros((2, len(first)), np.int64)
+        ),
         lambda: labels.recode(codes.copy(), codes[::-1].copy()),
         lambda: labels.first_rows(codes, first, 3),
         lambda: labels.tally_pairs(codes, codes, first, np.zeros((2, 3))),

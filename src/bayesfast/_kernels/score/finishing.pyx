@@ -1,7 +1,7 @@
 """The parts of the finishing step that gain nothing from being inlined. finishing.pxd has the rest."""
 
 from libc.math cimport INFINITY
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from bayesfast._kernels.input.dense_tiles cimport widen
 from bayesfast._kernels.score.output_plan cimport FLOOR, SCALE, SHIFTS, SLOPE, Destination, PlanView, RowCost
@@ -10,7 +10,7 @@ from bayesfast._kernels.score.score_shape cimport (
 )
 from bayesfast._kernels.score.top_classes cimport select_top, select_top_of_tile
 from bayesfast._kernels.simd.accumulate cimport add_dense_row, add_tile
-from bayesfast._kernels.simd.microkernels cimport PRODUCT, RowFeatures, WeightTable
+from bayesfast._kernels.simd.microkernels cimport PRODUCT, STRIP, RowFeatures, WeightTable
 from bayesfast._kernels.simd.tiles cimport LINE, TILE, TILE_VECTORS, Prefetcher, tile_to_rows
 from bayesfast._kernels.simd.vector cimport LANES, v_abs, v_add, v_asinh, v_div, v_fma, v_max, v_set, v_sub, vec
 
@@ -108,22 +108,37 @@ cdef void look_up_top_classes(
             results[i * stride + r] = proba[<Py_ssize_t>results[(plan.n_top + i) * stride + r] * stride + r]
 
 
+cdef inline void sum_strip(const vec* values, Py_ssize_t n_classes, vec* totals) noexcept nogil:
+    """`sum_tile_as_rows` for a STRIP of vectors, whose sums stay in registers."""
+    cdef vec of_row[STRIP]
+    cdef vec of_lane[STRIP]
+    cdef vec of_place[STRIP]
+    cdef Py_ssize_t lane, place, k
+    cdef int v
+    for v in range(STRIP):
+        of_row[v] = v_set(0.0)
+    for lane in range(LANES):
+        for v in range(STRIP):
+            of_lane[v] = v_set(0.0)
+        for place from lane <= place < TILE by LANES:
+            for v in range(STRIP):
+                of_place[v] = v_set(0.0)
+            for k from place <= k < n_classes by TILE:
+                for v in range(STRIP):
+                    of_place[v] = v_add(of_place[v], values[k * TILE_VECTORS + v])
+            for v in range(STRIP):
+                of_lane[v] = v_add(of_lane[v], of_place[v])
+        for v in range(STRIP):
+            of_row[v] = v_add(of_row[v], of_lane[v])
+    for v in range(STRIP):
+        totals[v] = of_row[v]
+
+
 cdef void sum_tile_as_rows(const vec* values, Py_ssize_t n_classes, Py_ssize_t vectors, vec* totals) noexcept nogil:
     """Each row's sum, added up in the order of a folded row: down the folds, then across the vectors, then across the lanes."""
-    cdef vec partial[TILE * TILE_VECTORS]
-    cdef Py_ssize_t k, v, at
-    memset(partial, 0, sizeof(partial))
-    for k in range(n_classes):
-        at = (k & (TILE - 1)) * TILE_VECTORS
-        for v in range(vectors):
-            partial[at + v] = v_add(partial[at + v], values[k * TILE_VECTORS + v])
-    for v in range(vectors):
-        for k in range(LANES, TILE):
-            at = k % LANES * TILE_VECTORS + v
-            partial[at] = v_add(partial[at], partial[k * TILE_VECTORS + v])
-        totals[v] = partial[v]
-        for k in range(1, LANES):
-            totals[v] = v_add(totals[v], partial[k * TILE_VECTORS + v])
+    cdef Py_ssize_t v
+    for v from 0 <= v < vectors by STRIP:
+        sum_strip(values + v, n_classes, totals + v)
 
 
 cdef void write_likeliest_of_row(const PlanView* plan, const double* scores, double top, char* out) noexcept nogil:

@@ -64,7 +64,7 @@ cdef inline bint suits_rows(const PlanView* plan) noexcept nogil:
 
 cdef inline Py_ssize_t group_size(const Rows* rows, const PlanView* plan, Py_ssize_t n_outputs) noexcept nogil:
     """`rows_at_once` for a scorer that is fastest on tiles. It fills rows if a tile would be nearly empty, or too large."""
-    if not suits_rows(plan) or (rows.stop - rows.start > FEW_ROWS and n_outputs <= LARGEST_TILE):
+    if not suits_rows(plan) or (rows.stop - rows.start > 2 * FEW_ROWS and n_outputs <= LARGEST_TILE):
         return 0
     return max(1, min(<Py_ssize_t>TILE, GROUP_SCORES // n_outputs))
 
