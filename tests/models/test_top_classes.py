@@ -63,7 +63,9 @@ def test_among_many_classes_a_row_gives_the_same_bits_alone_and_in_any_batch(isa
     X, y = many_classes(203)
     model = getattr(bf, name)(**({"reg_param": 0.1} if name.startswith("Quadratic") else {})).fit(X, y)
     close(model.predict_proba(X[:70]), reference.softmax(model.predict_joint_log_proba(X[:70])))
-    for method, rows in itertools.product([model.predict, model.predict_proba, model.predict_log_proba], [1, 3, 6, 9, 37]):
+    for method, rows in itertools.product(
+        [model.predict, model.predict_proba, model.predict_log_proba], [1, 3, 6, 9, 37]
+    ):
         parts = [method(X[:70][row : row + rows]) for row in range(0, 70, rows)]
         assert np.array_equal(method(X[:70]), np.concatenate(parts))
     check_top(model, X[:70], 5)
