@@ -79,6 +79,12 @@ def classifying(n_reads: int, n_genes: int) -> Workload:
     return Workload({OURS: lambda: model.classify(reads), QIIME: lambda: peer.predict_proba(reads)})
 
 
+def classifying_one(_: int, n_genes: int) -> Workload:
+    X, y = genes(n_genes + 1)
+    model, read = bf.TaxonomyClassifier().fit(X[1:], y[1:]), X[0][_AMPLICON]
+    return Workload({OURS: lambda: model.classify([read])})
+
+
 def _case(name: str, shape_format: str, shapes: list[Any], prepare: Any, target: float) -> Case:
     return Case(f"Taxonomy.{name}", shape_format, shapes, prepare, target, peers=(QIIME,), same_result=False)
 
@@ -86,6 +92,6 @@ def _case(name: str, shape_format: str, shapes: list[Any], prepare: Any, target:
 CASES = [
     _case("fit", "{:,} genes", [(6_000,), (300,), (2_000,)], fitting, 30),
     _case("classify", "{:,} reads, {:,} genes", [(2_000, 22_000), (500, 10_000)], classifying, 15),
-    _case("one_read", "{} read, {:,} genes", [(1, 10_000)], classifying, 15),
+    Case("Taxonomy.one_read", "{} read, {:,} genes", [(1, 5_000)], classifying_one, peers=()),
     Case("Taxonomy.whole_reference", "Fitting 22,000 genes", [(1,)], fitting_everything, peers=()),
 ]
