@@ -13,6 +13,7 @@ from bayesfast._core.locks import writing
 from bayesfast._core.posterior import PosteriorClassifier
 from bayesfast._core.state import FittedState, Schema, Summary
 from bayesfast._input.alignment import named_classes
+from bayesfast._input.constraints import FRACTION, Constraint, require_valid
 from bayesfast._input.labels import read_labels
 from bayesfast._input.numeric import NumericReader
 from bayesfast._input.priors import normalised, read_priors
@@ -21,6 +22,10 @@ from bayesfast._scoring.predictor import Predictor, Reader
 from bayesfast._sklearn_compat import unless
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._typing import Array, Data, Floats, Positions
+
+_FACTOR = Constraint(
+    "a number above 0 and at most 1", lambda value: FRACTION.accepts(value) and value > 0 and value is not True
+)
 
 
 @dataclass(frozen=True)
@@ -159,6 +164,27 @@ class BayesClassifier(PosteriorClassifier[S, P]):
         learner.check_hyperparameters()
         summary = learner.merge(summary_of(self._fitted_state(), name), summary_of(other._fitted_state(), name))
         return merged._publish(learner.estimate(summary, is_all=False))
+
+    @unless("_why_not_mergeable")
+    def decay(self, factor: float) -> Self:
+        """Let the rows so far count for less than those that `partial_fit` or `merge` will add.
+
+        Parameters
+        ----------
+        factor : float
+            Above 0 and at most 1. For a half-life of h batches, decay by 0.5 ** (1 / h) before each.
+
+        Returns
+        -------
+        model
+            A new one, equal to one fitted with every weight so far multiplied by `factor`.
+        """
+        require_valid("decay", "factor", factor, _FACTOR)
+        decayed: Self = clone(self)
+        learner = Learner(decayed)
+        learner.check_hyperparameters()
+        summary = learner.decay(summary_of(self._fitted_state(), type(self).__name__), float(factor))
+        return decayed._publish(learner.estimate(summary, is_all=False))
 
     def predict_joint_log_proba(self, X: Data) -> Floats:
         """log p(x, class), of the cells that are present.

@@ -1,7 +1,7 @@
 """Learning in steps: rows become a summary, summaries merge, and a summary becomes a fitted state.
 
-`fit`, `partial_fit` and `merge` are made of these steps. Whatever else fits a model, such as Dask or the text model,
-goes through `Learner` too, and never calls a model's hooks itself.
+`fit`, `partial_fit`, `merge` and `decay` are made of these steps. Whatever else fits a model, such as Dask or the text
+model, goes through `Learner` too, and never calls a model's hooks itself.
 """
 
 from collections.abc import Callable, Mapping
@@ -29,6 +29,8 @@ S = TypeVar("S", bound=Statistics)
 P = TypeVar("P", bound=Parameters)
 
 _IMMUTABLE = (str, int, float, type(None))
+# Decay stops at this total weight, where any smoothing or new row outweighs the old rows, but their shares are exact.
+_LEAST_TOTAL_WEIGHT = 1e-150
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,12 @@ class Learner(Generic[S, P]):
             self.model._grown_schema(schema, statistics), statistics, first.prior_change or second.prior_change
         )
 
+    def decay(self, summary: Summary[S], factor: float) -> Summary[S]:
+        """The summary of the same rows, with each weight multiplied by `factor`."""
+        total = max(summary.statistics.weight.sum(), _LEAST_TOTAL_WEIGHT)
+        with np.errstate(under="ignore"):
+            return replace(summary, statistics=summary.statistics.scaled(max(factor, _LEAST_TOTAL_WEIGHT / total)))
+
     def estimate(self, summary: Summary[S], *, is_all: bool) -> FittedState[S, P]:
         """The fitted state. Unless the summary `is_all` the rows, too few of them are an error only when scoring."""
         model, weight = self.model, summary.statistics.weight
@@ -146,7 +154,8 @@ def read_batch(
 def summary_of(state: FittedState[S, Any], model_name: str) -> Summary[S]:
     if state.statistics is None:
         raise ValueError(
-            f"This {model_name} was made from parameters, so it has no statistics to add to. Call fit instead."
+            f"This {model_name} was made from parameters, so it has no statistics to add to or to decay. "
+            "Call fit instead."
         )
     return Summary(state.schema, state.statistics, state.prior_change)
 

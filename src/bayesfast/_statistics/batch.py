@@ -20,6 +20,8 @@ _BLOCK_CELLS = 1 << 21
 _BLOCK_ROWS = 1 << 18
 _CELLS_PER_SUM = 16  # a block has at least this many cells for each sum, so that adding up the blocks is cheap
 
+_LEAST_SCALED_SUM = 1e-250
+
 
 class Statistics(Record, ABC):
     """A summary of training rows that holds no smoothing and no priors. `weight` is each class's total weight."""
@@ -36,6 +38,10 @@ class Statistics(Record, ABC):
     @abstractmethod
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         """The same statistics with class k moved to positions[k], among empty classes."""
+
+    @abstractmethod
+    def scaled(self, factor: float) -> Self:
+        """The statistics of the same rows, with each weight multiplied by a factor from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,15 @@ def among_classes(by_class: Array, positions: Codes, n_classes: int) -> Array:
     result = np.zeros((n_classes, *by_class.shape[1:]), by_class.dtype)
     result[positions] = by_class
     return result
+
+
+def scaled_sums(sums: Floats, factor: float) -> Floats:
+    """Sums of weights times a factor from 0 to 1.
+
+    A positive sum stops shrinking well before it would underflow, so that what has been seen never becomes unseen.
+    """
+    with np.errstate(under="ignore"):
+        return np.maximum(sums * factor, np.minimum(sums, _LEAST_SCALED_SUM))
 
 
 def per_weight(sums: Floats, weight: Floats, out: Floats | None = None) -> Floats:

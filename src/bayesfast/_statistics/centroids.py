@@ -91,3 +91,6 @@ class CentroidStatistics(Statistics, record="centroid_statistics"):
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         return replace(self, moments=self.moments.expanded(positions, n_classes), medians=None)
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, moments=self.moments.scaled(factor), medians=None)

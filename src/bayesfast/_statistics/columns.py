@@ -10,7 +10,7 @@ from bayesfast._input.labels import show_labels
 from bayesfast._input.numeric import NumericReader, NumericRows
 from bayesfast._kernels.input.labels import tally_pairs
 from bayesfast._records import ClassWeights, Length, OwnSizes, Record, Shape
-from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, per_weight
+from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, per_weight, scaled_sums
 from bayesfast._statistics.densities import Densities
 from bayesfast._statistics.moments import Moments
 from bayesfast._typing import Array, Codes, Floats
@@ -83,6 +83,9 @@ class Categories(Record, record="categories"):
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         return replace(self, counts=among_classes(self.counts, positions, n_classes))
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, counts=scaled_sums(self.counts, factor))
 
     def check(self) -> None:
         require_one_kind(self.values)
@@ -204,6 +207,11 @@ class ColumnSummary(Record, record="column_summary"):
             )
         return type(self)(first.distribution, first.statistics and first.statistics.merge(second.statistics))
 
+    def scaled(self, factor: float) -> Self:
+        if isinstance(self.statistics, Densities):
+            raise ValueError("This model was fitted with a kernel density, which needs all the rows at once. Call fit.")
+        return replace(self, statistics=self.statistics and self.statistics.scaled(factor))
+
 
 @dataclass(frozen=True)
 class ColumnStatistics(Statistics, record="column_statistics"):
@@ -245,3 +253,7 @@ class ColumnStatistics(Statistics, record="column_statistics"):
             for name, column in self.columns.items()
         }
         return replace(self, weight=among_classes(self.weight, positions, n_classes), columns=columns)
+
+    def scaled(self, factor: float) -> Self:
+        columns = {name: column.scaled(factor) for name, column in self.columns.items()}
+        return replace(self, weight=scaled_sums(self.weight, factor), columns=columns)

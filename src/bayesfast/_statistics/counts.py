@@ -9,7 +9,14 @@ import numpy as np
 from bayesfast._input.numeric import NumericRows
 from bayesfast._kernels.fit import class_sums
 from bayesfast._records import ClassWeights, Length, Shape
-from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, require_finite, sum_blocks
+from bayesfast._statistics.batch import (
+    LabelledBatch,
+    Statistics,
+    among_classes,
+    require_finite,
+    scaled_sums,
+    sum_blocks,
+)
 from bayesfast._statistics.count_tables import (
     CountTable,
     as_dense,
@@ -76,6 +83,11 @@ class Counts(Statistics, record="counts"):
         if isinstance(table, SparseTable):
             return type(self)(weight, table.expanded(positions, n_classes))
         return type(self)(weight, among_classes(table, positions, n_classes))
+
+    def scaled(self, factor: float) -> Self:
+        table = self.per_class
+        table = table.scaled(factor) if isinstance(table, SparseTable) else scaled_sums(table, factor)
+        return type(self)(scaled_sums(self.weight, factor), table)
 
     def selected(self, columns: Positions) -> Self:
         """Only the columns at these positions, in that order."""
@@ -180,3 +192,6 @@ class CategoryCounts(Statistics, record="category_counts"):
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         columns = [among_classes(counts, positions, n_classes) for counts in self.per_column]
         return type(self)(among_classes(self.weight, positions, n_classes), columns)
+
+    def scaled(self, factor: float) -> Self:
+        return type(self)(scaled_sums(self.weight, factor), [scaled_sums(counts, factor) for counts in self.per_column])

@@ -10,7 +10,7 @@ from bayesfast._input.dna import DNA, DnaRows
 from bayesfast._kernels.fit import kmer_counts
 from bayesfast._kernels.strings import kmers as kmer_kernels
 from bayesfast._records import ClassWeights, Shape
-from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes
+from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, scaled_sums
 from bayesfast._statistics.sparse_table import SparseTable
 from bayesfast._threads import map_all, row_blocks
 from bayesfast._typing import Array, Codes, Floats, Positions
@@ -89,6 +89,9 @@ class KmerCounts(Statistics, record="kmer_counts"):
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         weight = among_classes(self.weight, positions, n_classes)
         return replace(self, weight=weight, counts=self.counts.expanded(positions, n_classes))
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, weight=scaled_sums(self.weight, factor), counts=self.counts.scaled(factor))
 
     def pooled(self, targets: Positions) -> Self:
         """The same classes, after each has given all its counts to its target."""

@@ -10,7 +10,15 @@ from bayesfast._input.numeric import NumericRows
 from bayesfast._kernels.fit import class_sums
 from bayesfast._kernels.input.labels import first_rows
 from bayesfast._records import ByClassAndFeature, ClassWeights
-from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, per_weight, require_finite, sum_blocks
+from bayesfast._statistics.batch import (
+    LabelledBatch,
+    Statistics,
+    among_classes,
+    per_weight,
+    require_finite,
+    scaled_sums,
+    sum_blocks,
+)
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Codes, Floats
 
@@ -122,6 +130,9 @@ class Moments(Statistics, record="moments"):
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         parts = (self.weight, self.origin, self.offset, self.variance)
         return type(self)(*(among_classes(part, positions, n_classes) for part in parts))
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, weight=scaled_sums(self.weight, factor))
 
     def between_classes(self) -> tuple[Floats, Floats]:
         """The mean of all rows, and each class's mean minus it (0 for an empty class)."""

@@ -11,7 +11,7 @@ from bayesfast._kernels.fit import ngram_counts
 from bayesfast._kernels.strings.trie import Trie, require_room
 from bayesfast._memory import has_memory
 from bayesfast._records import ClassWeights, Length
-from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes
+from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, scaled_sums
 from bayesfast._statistics.ngram_size import SizeCheck, require_supported_order
 from bayesfast._statistics.sparse_table import SparseTable
 from bayesfast._typing import Array, Codes, Floats
@@ -165,3 +165,6 @@ class NgramCounts(Statistics, record="ngram_counts"):
         require_room(16 * len(self.counts.values), self.trie.order)
         counts = self.counts.expanded(positions, n_classes)
         return replace(self, weight=among_classes(self.weight, positions, n_classes), counts=counts)
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, weight=scaled_sums(self.weight, factor), counts=self.counts.scaled(factor))

@@ -126,3 +126,6 @@ class Scatter(Statistics, record="scatter"):
             roots = [own.get(k, roots[0][:0]) for k in range(n_classes)]
         moments = self.moments.expanded(positions, n_classes)
         return replace(self, moments=moments, roots=roots, n_rows=among_classes(self.n_rows, positions, n_classes))
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, moments=self.moments.scaled(factor))

@@ -9,6 +9,7 @@ from scipy.sparse import coo_array, csc_array
 
 from bayesfast._kernels.score.sparse_table import PackedTable, look_up
 from bayesfast._records import Length, Record, Shape
+from bayesfast._statistics.batch import scaled_sums
 from bayesfast._typing import Array, Codes, Floats, Positions
 
 _BLOCK_CELLS = 1 << 15
@@ -149,6 +150,10 @@ class SparseTable(Record, record="sparse_table"):
         """The same table with class k moved to positions[k], among empty classes."""
         moved = np.asarray(positions, np.int32)[self.classes]
         return self.of(csc_array((self.values, moved, self.starts), shape=(n_classes, self.n_features)))
+
+    def scaled(self, factor: float) -> Self:
+        """The same cells of a table of counts, times a factor from 0 to 1."""
+        return self.with_values(scaled_sums(self.values, factor))
 
     def selected(self, features: Array) -> Self:
         """Only the features at these positions, in that order."""

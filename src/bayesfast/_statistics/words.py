@@ -100,6 +100,9 @@ class WordCounts(Statistics, record="word_counts"):
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         return replace(self, counts=self.counts.expanded(positions, n_classes))
 
+    def scaled(self, factor: float) -> Self:
+        return replace(self, counts=self.counts.scaled(factor))
+
 
 def _entries_worth_adding(counts: Counts | None) -> int:
     """Each addition touches the whole table, so it waits for enough entries to pay for that."""
