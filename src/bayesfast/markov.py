@@ -264,6 +264,9 @@ class MarkovClassifier(BayesClassifier[NgramCounts, MarkovParameters]):
             batch.X.alphabet.complement_coder()
         return NgramCounts.of(batch, int(self.order), learn_alphabet=self.alphabet is None)
 
+    def _learns_from_references(self) -> bool:
+        return self.start == "anywhere" and not (isinstance(self.priors, str) and self.priors == "empirical")
+
     def _requested_priors(self) -> Data:
         if self.priors is not None:
             return self.priors

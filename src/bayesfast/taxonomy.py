@@ -200,6 +200,9 @@ class TaxonomyClassifier(BayesClassifier[KmerCounts, TaxonomyParameters]):
         key = f"taxa by {separator}"
         return state.predictors.get(key) or state.predictors.setdefault(key, Taxa.of(state.schema.classes, separator))
 
+    def _learns_from_references(self) -> bool:
+        return True
+
     def _joint_predictor(self) -> Predictor:
         return self._predictor()  # its scores leave nothing out
 

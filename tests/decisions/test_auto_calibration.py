@@ -15,6 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import bayesfast as bf
 from tests.support import LDA, QDA, agree, close
+from tests.taxonomy.references import evolved
 
 
 def sample(sizes, copies=4, seed=0):
@@ -140,3 +141,12 @@ def test_on_adult_the_promised_risk_is_the_cost(data):
     cost = -rule.score(test, truth)
     assert cost < 0.5
     assert rule.risk(test).min(axis=1).mean() == pytest.approx(cost, rel=0.1)
+
+
+@pytest.mark.parametrize("model", [bf.TaxonomyClassifier(), bf.MarkovClassifier(5, alphabet="dna", start="anywhere")])
+def test_a_model_of_references_is_not_calibrated_on_them(model):
+    sequences, lineages = evolved(branches=(2, 10, 8), rates=(0.2, 0.3, 0.03), length=300)
+    y = np.array([lineage[:2] for lineage in lineages])
+    y[::10] = "t0"  # so that the held-out scores are plainly too sure
+    reads = [sequence[:30] for sequence in sequences]
+    close(fitted(model, sequences, y).risk(reads), fitted(model, sequences, y, calibrate=False).risk(reads))

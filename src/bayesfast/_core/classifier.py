@@ -57,6 +57,10 @@ class BayesClassifier(PosteriorClassifier[S, P]):
         """A reason if, with these hyperparameters, the statistics need all the rows at once."""
         return None
 
+    def _learns_from_references(self) -> bool:
+        """Whether it is fitted on whole sequences and scores fragments, so that training rows are no sample."""
+        return False
+
     # Hooks for a model whose priors are not simply one hyperparameter.
 
     def _requested_priors(self) -> Data:

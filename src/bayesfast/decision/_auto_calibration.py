@@ -122,6 +122,8 @@ def calibration_if_needed(training: TrainingSet, model: Any) -> SoftmaxMap | Non
         last_step = last_step[-1]
     if not isinstance(last_step, BayesClassifier):  # which excludes frozen and calibrated models
         return None
+    if last_step._learns_from_references():  # a curve fitted to their large scores would overrule a read's small ones
+        return None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the fit on all the rows has already warned
         scored = _out_of_fold(training, model)
