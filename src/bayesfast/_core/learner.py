@@ -80,13 +80,13 @@ class Learner(Generic[S, P]):
         classes = first.schema.classes
         if first.schema is not second.schema:
             classes = union_of(classes, second.schema.classes)
+            self.model._require_same_columns(first.schema, second.schema)
         mine, theirs = (
             summary.statistics
             if np.array_equal(summary.schema.classes, classes)
             else summary.statistics.expanded(positions_in(classes, summary.schema.classes), len(classes))
             for summary in (first, second)
         )
-        self.model._require_same_columns(first.schema, second.schema)
         statistics = mine.merge(theirs)
         single_precision = first.schema.single_precision and second.schema.single_precision
         schema = replace(first.schema, classes=classes, single_precision=single_precision)
@@ -182,6 +182,8 @@ def require_equal(mine: Mapping[str, Any], theirs: Mapping[str, Any]) -> None:
 
 def _recode(codes: Codes, present: Array, declared: Array) -> None:
     """Renumber `codes` in place, from the classes present to the classes declared."""
+    if present.dtype == declared.dtype and np.array_equal(present, declared):
+        return
     positions = positions_in(declared, present)
     if (positions < 0).any():
         raise ValueError(

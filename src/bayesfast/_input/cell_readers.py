@@ -58,9 +58,7 @@ class NumberReader(CellReader):
     def read_value(self, value: Any) -> float | None:
         if value is None:
             return np.nan
-        if isinstance(value, int):
-            return value if value.bit_length() < sys.float_info.max_exp else None
-        return value if isinstance(value, float) else None
+        return value if isinstance(value, int | float) else None
 
     def explain_refusal(self, column: Column) -> None:
         self._require_valid(column, self.read(column))

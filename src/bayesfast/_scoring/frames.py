@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 _FEW_RECORDS = 64
 _FEW_CELLS = 1 << 15
+_PLAIN_NUMBERS = frozenset([float, int, bool, np.float64])
 
 
 class KernelColumn(NamedTuple):
@@ -87,11 +88,11 @@ class FrameScorer:
         self.n_classes = kernel.n_classes
         self._names = frozenset(names)
         self._needed = self._names - reader.ignored
-        # For each column: its name, the type of cell that is a number already, known strings, and the slow way.
+        # For each column: its name, the types of cell that are numbers already, known strings, and the slow way.
         self._ways = [
             (
                 name,
-                float if isinstance(cells, NumberReader) else None,
+                _PLAIN_NUMBERS if isinstance(cells, NumberReader) else frozenset(),
                 cells.codes if isinstance(cells, CategoryCoder) else {},
                 cells.read_value,
             )
@@ -129,15 +130,18 @@ class FrameScorer:
         if type(records) is not list or not 0 < len(records) <= _FEW_RECORDS:
             return None
         rows = list(map(self._cells_of_record, records))
-        return None if None in rows else np.array(rows, np.float64)
+        try:
+            return None if None in rows else np.array(rows, np.float64)
+        except OverflowError:  # the slow way names the cell that is too large
+            return None
 
     def _cells_of_record(self, record: Any) -> list[Any] | None:
         if type(record) is not dict or not (self._names.issuperset(record) or self._needed.issubset(record)):
             return None
         cells = []
-        for name, number_type, codes, read_value in self._ways:
+        for name, number_types, codes, read_value in self._ways:
             cell = value = record.get(name)
-            if type(value) is not number_type:
+            if type(value) not in number_types:
                 cell = codes.get(value) if type(value) is str else None
                 if cell is None and (cell := read_value(value)) is None:
                     return None

@@ -107,7 +107,8 @@ class Moments(Statistics, record="moments"):
         """
         origin = self.origin + np.where(self.variance < _SMALLEST_VARIANCE, 0, self.offset)
         moved = origin - self.origin
-        return replace(self, origin=origin, offset=(self.origin - (origin - moved)) + (self.offset - moved))
+        offset = (self.origin - (origin - moved)) + (self.offset - moved)
+        return type(self)(self.weight, origin, offset, self.variance)
 
     def mean_differences(self, other: Self) -> Floats:
         """The other means minus these."""
