@@ -38,7 +38,7 @@ def _scores_of(training: TrainingSet, model: Any, rows: Positions, halvings: int
     except ValueError:
         halves = np.array_split(rows, 2) if halvings and len(rows) > 1 else []
         return [scored for half in halves for scored in _scores_of(training, model, half, halvings - 1)]
-    return [ScoredRows(scores, part.codes, np.ones(len(rows)) if part.weights is None else part.weights)]
+    return [ScoredRows(scores, part.codes, np.ones(len(rows)) if part.weights is None else part.weights, rows)]
 
 
 def _joined(parts: list[ScoredRows]) -> ScoredRows:

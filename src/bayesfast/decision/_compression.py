@@ -124,7 +124,7 @@ def _subsample(scored: ScoredRows, *, by_class: bool) -> ScoredRows:
         rows.append(ranked[(edges[:-1] + edges[1:]) // 2])
         weights.append(np.add.reduceat(scored.weights[ranked], edges[:-1]))
     kept = np.concatenate(rows)
-    return ScoredRows(scored.scores[kept], scored.codes[kept], np.concatenate(weights))
+    return ScoredRows(scored.scores[kept], scored.codes[kept], np.concatenate(weights), scored.positions[kept])
 
 
 def _centres(scored: ScoredRows) -> list[float]:

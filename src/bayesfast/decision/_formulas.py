@@ -161,6 +161,7 @@ def conditional_risk(proba: Data, loss: Data, *, classes: Data = None) -> Floats
     rows = loss.rows if isinstance(loss, LossFrame) else loss
     actions = range(len(rows)) if named_actions(loss) is None and hasattr(rows, "__len__") else None
     costs = Loss.read(loss, np.fromiter(labels, object), actions, per_row=probabilities.ndim == 2)
+    costs.require_numbers()
     risk = probabilities @ costs.matrix.T
     for action, true_class, by_row in costs.row_costs:
         if len(by_row) != len(risk):

@@ -88,9 +88,8 @@ def _plain_frame(frame: Data) -> Data:
         return {action: dict(zip(classes, row, strict=True)) for action, row in zip(actions, rows, strict=True)}
     names = _distinct(names_of(frame), "The loss")
     columns = {name: as_array(column).tolist() for name, column in zip(names, columns_of(frame), strict=True)}
-    action_columns = [
-        name for name in names if name == "action" or any(isinstance(cell, str) for cell in columns[name])
-    ]
+    with_strings = [name for name in names if any(isinstance(cell, str) for cell in columns[name])]
+    action_columns = ["action"] if "action" in names else with_strings
     action_names = None
     if action_columns:
         action_names = _distinct(columns.pop(action_columns[0]), f"Column {action_columns[0]!r} of the loss")

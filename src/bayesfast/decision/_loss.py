@@ -10,7 +10,8 @@ from bayesfast._input.cells import as_array
 from bayesfast._input.labels import as_column, positions_in, show_labels
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._text_table import TextTable
-from bayesfast._typing import Array, Codes, Data, Floats
+from bayesfast._typing import Array, Codes, Data, Floats, Positions
+from bayesfast.decision._cost_columns import check_cost_column, names_a_column, read_cost_column
 from bayesfast.decision._labelled_costs import LossFrame, as_floats, plain_loss
 
 _FORMS = "Write it as {action: {true class: cost}}, or as an array indexed [action, true class]."
@@ -65,7 +66,9 @@ def _checked_cost(cost: Any, where: str, per_row: bool) -> Floats:
         raise ValueError(f"The cost of {where} is {cost!r:.40}. Give a number.") from None
     if values.ndim > per_row:
         remedy = (
-            "Give a number, or one for each row." if per_row else "Pass costs for each row to predict(X, loss=...)."
+            "Give a number, or one for each row."
+            if per_row
+            else "Name a column of X, or pass costs for each row to predict(X, loss=...)."
         )
         raise ValueError(f"The cost of {where} has shape {values.shape}. {remedy}")
     if not np.isfinite(values).all():
@@ -76,20 +79,24 @@ def _checked_cost(cost: Any, where: str, per_row: bool) -> Floats:
 
 @dataclass(frozen=True)
 class Loss:
+    """Costs that name columns must be read `for_rows` before the loss is applied."""
+
     actions: Array
     matrix: Floats  # [action, true class]
     # (action, true class, a cost for each row), added to the matrix
     row_costs: tuple[tuple[int, int, Floats], ...] = ()
+    # (action, true class, the name of a column of X). The matrix has 0 there
+    column_costs: tuple[tuple[int, int, str], ...] = ()
 
     @classmethod
     def zero_one(cls, classes: Array) -> Self:
         return cls(classes, 1 - np.eye(len(classes)))
 
     @classmethod
-    def read(cls, loss: Data, classes: Array, actions: Data = None, *, per_row: bool = False) -> Self:
+    def read(cls, loss: Data, classes: Array, actions: Data = None, *, per_row: bool = False, X: Data = None) -> Self:
         """Check a user's loss. `actions` names an array's rows, or orders a mapping's keys.
 
-        With `per_row`, a cost may have a value for each row of X.
+        With `per_row`, a cost may have a value for each row. X, if at hand, tells a column called "5" from that number.
         """
         loss = plain_loss(loss)
         labels = classes.tolist()
@@ -114,21 +121,66 @@ class Loss:
         chosen = classes if names is None else _label_array(names)
         matrix = np.zeros((len(rows), len(labels)))
         row_costs = []
+        column_costs = []
         for a, (action, row) in enumerate(zip(chosen.tolist(), rows, strict=True)):
             for k, cost in enumerate(row):
+                if names_a_column(cost, X):
+                    column_costs.append((a, k, str(cost)))
+                    continue
                 if not (isinstance(cost, int | float) and abs(cost) < np.inf):
                     cost = _checked_cost(cost, f"action {action!r} on class {labels[k]!r}", per_row)
                 if np.ndim(cost):
                     row_costs.append((a, k, cost))
                 else:
                     matrix[a, k] = cost
-        return cls(chosen, matrix, tuple(row_costs))
+        return cls(chosen, matrix, tuple(row_costs), tuple(column_costs))
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns of X that costs name, each once."""
+        return list(dict.fromkeys(name for _, _, name in self.column_costs))
+
+    def check_columns(self, X: Data) -> None:
+        for name in self.columns:
+            check_cost_column(X, name)
+
+    def for_rows(self, X: Data) -> Self:
+        """The loss with each column that it names read from X, which is `in_memory`."""
+        if not self.column_costs:
+            return self
+        columns = {name: read_cost_column(X, name) for name in self.columns}
+        read = tuple((action, true_class, columns[name]) for action, true_class, name in self.column_costs)
+        return replace(self, row_costs=self.row_costs + read, column_costs=())
+
+    def take(self, rows: Positions) -> Self:
+        """The loss of some of the rows."""
+        return replace(self, row_costs=tuple((a, k, costs[rows]) for a, k, costs in self.row_costs))
+
+    def require_numbers(self) -> None:
+        if self.column_costs:
+            raise ValueError(
+                f"A cost in the loss is {self.columns[0]!r}, but only a rule can read costs from a column. "
+                "Give a number, or that column's values."
+            )
+
+    def numbered(self) -> Self:
+        """The same loss, whose actions are their own positions."""
+        return replace(self, actions=np.arange(len(self.actions), dtype=np.int32))
+
+    def as_array(self) -> Array:
+        """The matrix. If costs name columns, it holds objects, with each name in its place."""
+        cells = self.matrix.astype(object) if self.column_costs else self.matrix
+        for action, true_class, name in self.column_costs:
+            cells[action, true_class] = name
+        return cells
 
     def applied_to(self, posterior: Predictor) -> Predictor:
+        self.require_numbers()
         return replace(posterior, labels=self.actions, loss=self.matrix, row_costs=self.row_costs)
 
     def incurred(self, actions: Codes, true_classes: Codes) -> Floats:
         """What each row's action cost."""
+        self.require_numbers()
         costs = self.matrix[actions, true_classes]
         for action, true_class, by_row in self.row_costs:
             if len(by_row) != len(costs):
@@ -140,6 +192,7 @@ class Loss:
 
     def right_actions(self, classes: Array) -> Codes:
         """For each class, the action of that name, or else its cheapest one."""
+        self.require_numbers()
         typical = self.matrix.copy()
         for action, true_class, by_row in self.row_costs:
             typical[action, true_class] += by_row.mean()
@@ -147,4 +200,4 @@ class Loss:
         return np.where(named >= 0, named, typical.argmin(axis=0)).astype(np.int32)
 
     def table(self, classes: Array) -> TextTable:
-        return TextTable.of("action \\ true class", classes.tolist(), self.actions.tolist(), self.matrix.tolist())
+        return TextTable.of("action \\ true class", classes.tolist(), self.actions.tolist(), self.as_array().tolist())

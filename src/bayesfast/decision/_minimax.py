@@ -1,6 +1,6 @@
 """The rule whose worst class fares best, whatever the priors turn out to be."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,9 @@ _LARGEST_STEP = 1e12
 
 def _class_risks(scored: ScoredRows, loss: Loss, shift: Floats) -> Floats:
     """Each class's mean loss when `shift` is added to the scores."""
-    numbered = replace(loss, actions=np.arange(len(loss.actions), dtype=np.int32))
-    actions = numbered.applied_to(_shifted(predictor_of_scores(scored.scores), shift)).run(scored.scores, "least_risk")
-    return np.bincount(scored.codes, scored.weights * loss.matrix[actions, scored.codes]) / scored.class_weights()
+    posterior = _shifted(predictor_of_scores(scored.scores), shift)
+    actions = loss.numbered().applied_to(posterior).run(scored.scores, "least_risk")
+    return np.bincount(scored.codes, scored.weights * loss.incurred(actions, scored.codes)) / scored.class_weights()
 
 
 def _shifted(posterior: Predictor, shift: Floats) -> Predictor:
@@ -170,8 +170,11 @@ class MinimaxClassifier(LossRule[MinimaxParameters]):
         return state.with_fields(log_prior_ratios=log_of(ratios))
 
     def _learn(self, training: TrainingSet) -> MinimaxParameters:
-        loss = Loss.zero_one(training.classes) if self.loss is None else Loss.read(self.loss, training.classes)
+        classes = training.classes
+        given = Loss.zero_one(classes) if self.loss is None else Loss.read(self.loss, classes, X=training.X)
+        loss = given.for_rows(training.X)
         scored = training.out_of_fold(self.cv)
+        loss = loss.take(scored.positions)
         model = training.fit_estimator()
         base = priors_of(model)
         base = scored.class_shares() if base is None else base
@@ -179,9 +182,10 @@ class MinimaxClassifier(LossRule[MinimaxParameters]):
             raise ValueError(
                 "The estimator gives a class a prior of 0, so no rule can help that class. Give it a positive one."
             )
-        shift = _shift_by_sweep(scored, loss.matrix) if loss.matrix.shape == (2, 2) else None
+        shift = _shift_by_sweep(scored, loss.matrix) if loss.matrix.shape == (2, 2) and not loss.row_costs else None
         shift = _shift_by_search(scored, loss, np.log(base)) if shift is None else shift
-        return MinimaxParameters(model, loss.actions, loss.matrix, base, shift, _class_risks(scored, loss, shift))
+        risks = _class_risks(scored, loss, shift)
+        return MinimaxParameters(model, loss.actions, loss.matrix, base, shift, risks, column_costs=given.column_costs)
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """Minus the worst class's mean loss, so that higher is better.

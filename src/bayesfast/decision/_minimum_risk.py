@@ -1,6 +1,6 @@
 """The action with the least expected loss."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
@@ -12,10 +12,12 @@ from bayesfast._input.labels import read_weights, require_same_length
 from bayesfast._records import Length, Shape
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._text_table import TextTable
-from bayesfast._typing import Array, Codes, Data, Floats
+from bayesfast._typing import Array, Codes, Data, Floats, Output
 from bayesfast.decision._auto_calibration import N_FOLDS, calibration_if_needed
 from bayesfast.decision._calibration import calibration_rows, fit_sigmoid
 from bayesfast.decision._calibration_maps import SoftmaxMap
+from bayesfast.decision._capacity import actions_within, read_capacity
+from bayesfast.decision._deciders import decider_of
 from bayesfast.decision._labelled_costs import (
     LossFrame,
     named_actions,
@@ -24,17 +26,33 @@ from bayesfast.decision._labelled_costs import (
     require_aligned_costs,
 )
 from bayesfast.decision._loss import Loss
+from bayesfast.decision._rows import in_memory
 from bayesfast.decision._training import TrainingSet
-from bayesfast.decision._wrapper import Wrapper, WrapperParameters, codes_among
+from bayesfast.decision._wrapper import Decider, Wrapper, WrapperParameters, codes_among
 
 
 @dataclass(frozen=True)
 class LossParameters(WrapperParameters):
     actions: Annotated[Array, Shape("actions", kinds="biufmMSUO"), Length("actions", distinct=True)]
     loss: Annotated[Floats, Shape("actions", "classes")]
+    column_costs: tuple[tuple[int, int, str], ...] = field(default=(), kw_only=True)  # as in `Loss`
 
-    def decider(self, posterior: Predictor) -> Predictor:
-        return Loss.read(self.loss, posterior.labels, self.actions).applied_to(posterior)
+    def check(self) -> None:
+        n_actions, n_classes = self.loss.shape
+        if not all(0 <= action < n_actions and 0 <= k < n_classes for action, k, _ in self.column_costs):
+            raise ValueError("a cost is outside the loss")
+
+    @property
+    def costs(self) -> Loss:
+        return Loss(self.actions, self.loss, column_costs=self.column_costs)
+
+    @property
+    def shown_loss(self) -> Array:
+        return self.costs.as_array()
+
+    def decider(self, posterior: Predictor) -> Decider:
+        checked = Loss.read(self.loss, posterior.labels, self.actions)
+        return decider_of(replace(checked, column_costs=self.column_costs), posterior)
 
 
 P = TypeVar("P", bound=LossParameters)
@@ -46,37 +64,46 @@ class LossRule(Wrapper[P]):
     loss = Hyperparameter()
 
     actions_ = FittedAttribute[Array]("actions", convert=np.array)
-    loss_ = FittedAttribute[Floats]("loss", convert=lambda loss: loss)
+    loss_ = FittedAttribute[Array]("shown_loss", convert=lambda loss: loss)
+
+    _decision = "least_risk"
 
     @loss_.on_assignment
     def _assign_loss(self, state: FittedState[None, P], loss: Data) -> FittedState[None, P]:
-        return state.with_fields(loss=Loss.read(loss, state.schema.classes, state.usable_parameters.actions).matrix)
+        costs = Loss.read(loss, state.schema.classes, state.usable_parameters.actions)
+        return state.with_fields(loss=costs.matrix, column_costs=costs.column_costs)
 
     def _loss_for(self, X: Data, loss: Data) -> tuple[Loss, Predictor]:
-        """The fitted loss or another one for a single call, and the posterior that it applies to."""
+        """The fitted loss or another one for a single call, with the costs of X's rows, and the posterior.
+
+        X is `in_memory`.
+        """
         state = self._fitted_state()
         parameters = state.usable_parameters
         classes = state.schema.classes
         if loss is None:
-            return Loss(parameters.actions, parameters.loss), self._predictor_of(state)
+            return parameters.costs.for_rows(X), self._predictor_of(state)
         require_aligned_costs(X, loss)
         loss = plain_loss(loss)
         named = named_actions(loss)
         has_other_actions = named is not None and set(named) != set(parameters.actions.tolist())
-        chosen = Loss.read(loss, classes, None if has_other_actions else parameters.actions, per_row=True)
-        return chosen, self._predictor_of(state)
+        chosen = Loss.read(loss, classes, None if has_other_actions else parameters.actions, per_row=True, X=X)
+        return chosen.for_rows(X), self._predictor_of(state)
 
-    def _decider_for(self, X: Data, loss: Data) -> Predictor:
+    def _run(self, X: Data, loss: Data, output: Output) -> Array:
         if loss is None:
-            return self._predictors().decider
+            return self._predictors().decider.run(X, output)
+        X = in_memory(X)
         chosen, posterior = self._loss_for(X, loss)
-        return chosen.applied_to(posterior)
+        return chosen.applied_to(posterior).run(X, output)
 
-    def _decide(self, X: Data, loss: Data) -> tuple[Loss, Codes]:
-        """The loss in force, and the position of each row's action in it."""
+    def _decide(self, X: Data, loss: Data, capacity: Data = None) -> tuple[Loss, Codes]:
+        """The loss in force, with the costs of X's rows, and the position of each row's action in it."""
+        X = in_memory(X)
         chosen, posterior = self._loss_for(X, loss)
-        numbered = replace(chosen, actions=np.arange(len(chosen.actions), dtype=np.int32))
-        return chosen, numbered.applied_to(posterior).run(X, "least_risk")
+        if (limit := read_capacity(capacity, chosen.actions)) is not None:
+            return chosen, actions_within(limit, chosen, posterior, X)
+        return chosen, chosen.numbered().applied_to(posterior).run(X, "least_risk")
 
     def risk(self, X: Data, loss: Data = None) -> Floats:
         """The expected loss of each action.
@@ -85,24 +112,24 @@ class LossRule(Wrapper[P]):
         ----------
         X : whatever the estimator takes
         loss : mapping, frame or array-like, optional
-            In place of the fitted one. A cost in it may have a value for each row.
+            In place of the fitted one. A cost in it may name a column, or have a value for each row.
 
         Returns
         -------
         ndarray of shape (n_samples, n_actions)
             With columns in the order of `actions_`.
         """
-        return self._decider_for(X, loss).run(X, "risk")
+        return self._run(X, loss, "risk")
 
-    def _incurred(self, X: Data, y: Data, loss: Data) -> tuple[Floats, Codes]:
-        chosen, actions = self._decide(X, loss)
+    def _incurred(self, X: Data, y: Data, loss: Data, capacity: Data = None) -> tuple[Floats, Codes]:
+        chosen, actions = self._decide(X, loss, capacity)
         true_classes = codes_among(self.classes_, y)
         require_same_length(X=len(actions), y=len(true_classes))
         return chosen.incurred(actions, true_classes), true_classes
 
     def _table(self) -> TextTable | None:
         if hasattr(self, "loss_"):
-            return Loss(self.actions_, self.loss_).table(self.classes_)
+            return self._fitted_state().usable_parameters.costs.table(self.classes_)
         try:
             loss = plain_loss(self.loss)
             rows = loss.rows if isinstance(loss, LossFrame) else loss
@@ -138,7 +165,7 @@ class MinimumRiskClassifier(LossRule[MinimumRiskParameters]):
     loss : mapping, frame or array-like
         `{action: {true class: cost}}`, a frame with a row for each action and a column for each class, which is
         read by its labels, or an array indexed [action, true class]. With two classes a missing cost is 0; with
-        more, only an action's cost on its own class may be left out.
+        more, only an action's cost on its own class may be left out. A cost may be the name of a column of X.
     actions : list, optional
         The names of an array's rows. By default they are the classes.
     calibrate : "auto" or bool, default="auto"
@@ -150,6 +177,7 @@ class MinimumRiskClassifier(LossRule[MinimumRiskParameters]):
     ----------
     actions_ : ndarray of shape (n_actions,)
     loss_ : ndarray of shape (n_actions, n_classes)
+        Of objects, if costs name columns.
     estimator_ : the fitted estimator, uncalibrated
     calibration_ : object or None
         The calibration that `predict_proba`, `risk` and `predict` apply, or None if there is none. Its fields, such
@@ -181,42 +209,51 @@ class MinimumRiskClassifier(LossRule[MinimumRiskParameters]):
         self.calibrate = calibrate
 
     def _learn(self, training: TrainingSet) -> MinimumRiskParameters:
-        loss = Loss.read(self.loss, training.classes, self.actions)
+        loss = Loss.read(self.loss, training.classes, self.actions, X=training.X)
+        loss.check_columns(training.X)
         model = training.fit_estimator()
         calibration = None
         if self.calibrate == "auto":
             calibration = calibration_if_needed(training, model)
         elif self.calibrate:
             calibration = fit_sigmoid(calibration_rows(training.out_of_fold(N_FOLDS), model), model)
-        return MinimumRiskParameters(model, loss.actions, loss.matrix, calibration)
+        return MinimumRiskParameters(model, loss.actions, loss.matrix, calibration, column_costs=loss.column_costs)
 
-    def predict(self, X: Data, loss: Data = None) -> Array:
+    def predict(self, X: Data, loss: Data = None, capacity: Data = None) -> Array:
         """The action of least risk for each row.
 
         Parameters
         ----------
         X, loss
             As in `risk`.
+        capacity : mapping, optional
+            `{action: n}` gives that action to at most n rows of X, at the least total risk. It goes to the rows where
+            it saves the most over their next best action, which the others take. Earlier rows win ties.
 
         Returns
         -------
         ndarray of shape (n_samples,)
         """
-        return self._decider_for(X, loss).run(X, "least_risk")
+        if capacity is not None:
+            chosen, actions = self._decide(X, loss, capacity)
+            return chosen.actions.take(actions)
+        if loss is None:
+            return self._predictors().decider.run(X, "least_risk")
+        return self._run(X, loss, "least_risk")
 
-    def score(self, X: Data, y: Data, sample_weight: Data = None, loss: Data = None) -> float:
+    def score(self, X: Data, y: Data, sample_weight: Data = None, loss: Data = None, capacity: Data = None) -> float:
         """Minus the mean loss of the decisions, so that higher is better.
 
         Parameters
         ----------
         X, y, sample_weight
             As in `fit`.
-        loss
-            As in `risk`.
+        loss, capacity
+            As in `predict`.
 
         Returns
         -------
         float
         """
-        costs, _ = self._incurred(X, y, loss)
+        costs, _ = self._incurred(X, y, loss, capacity)
         return 0.0 - float(np.average(costs, weights=read_weights(sample_weight, len(costs))))

@@ -106,7 +106,7 @@ class TrainingSet:
                 raise ValueError("cv gave no folds. Pass a list of splits rather than a used-up generator.")
             scores, rows = (np.concatenate(parts) for parts in zip(*folds, strict=True))
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
-        scored = ScoredRows(scores[weights > 0], self.codes[rows][weights > 0], weights[weights > 0])
+        scored = ScoredRows(scores[weights > 0], self.codes[rows][weights > 0], weights[weights > 0], rows[weights > 0])
         if not (totals := scored.class_weights()).all():
             raise ValueError(
                 f"No held-out row has the class {self.classes.tolist()[totals.argmin()]!r}. Give rows of every class."
@@ -120,6 +120,7 @@ class ScoredRows(NamedTuple):
     scores: Floats  # (rows, classes): log-posteriors, up to a constant in each row
     codes: Codes  # (rows,): each row's true class, as a position
     weights: Floats  # (rows,)
+    positions: Positions  # (rows,): in the training set
 
     def class_weights(self) -> Floats:
         return np.bincount(self.codes, self.weights, self.scores.shape[1]).astype(np.float64)
@@ -128,4 +129,4 @@ class ScoredRows(NamedTuple):
         return self.class_weights() / self.weights.sum()
 
     def take(self, rows: Array) -> "ScoredRows":
-        return ScoredRows(self.scores[rows], self.codes[rows], self.weights[rows])
+        return ScoredRows(self.scores[rows], self.codes[rows], self.weights[rows], self.positions[rows])

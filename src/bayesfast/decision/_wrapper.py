@@ -6,7 +6,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 from sklearn.base import MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
@@ -23,7 +23,7 @@ from bayesfast._kernels.input.labels import recode
 from bayesfast._records import Record
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._sklearn_compat import unless
-from bayesfast._typing import Array, Codes, Data, Floats
+from bayesfast._typing import Array, Codes, Data, Floats, Output
 from bayesfast.decision._inner import refuse_inner_rule, snapshot
 from bayesfast.decision._rows import count_rows, in_memory
 from bayesfast.decision._scores import chosen_priors_of, has_probabilities, predictor_getter, priors_of, unfrozen
@@ -54,6 +54,12 @@ def codes_among(classes: Array, y: Data) -> Codes:
     return codes
 
 
+class Decider(Protocol):
+    """A `Predictor`, or what runs like one."""
+
+    def run(self, X: Data, output: Output) -> Array: ...
+
+
 @dataclass(frozen=True)
 class WrapperParameters(Record):
     """The fitted estimator, and the steps that turn its scores into the wrapper's posterior and decision."""
@@ -63,7 +69,7 @@ class WrapperParameters(Record):
     def posterior(self, inner: Predictor) -> Predictor:
         return inner
 
-    def decider(self, posterior: Predictor) -> Predictor:
+    def decider(self, posterior: Predictor) -> Decider:
         return posterior
 
     @property
@@ -82,7 +88,7 @@ class Predictors(NamedTuple):
     get_inner: Callable[[], Predictor]  # gives the estimator's present predictor
     inner: Predictor  # the estimator's predictor from which the next two were made
     posterior: Predictor
-    decider: Predictor
+    decider: Decider
 
 
 class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
@@ -95,6 +101,7 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
     _wraps_estimator = True
     _is_rule = True
     _needs_probabilities: ClassVar[bool] = True
+    _decision: ClassVar[Output] = "likeliest"  # the output of the decider that `predict` gives
 
     @abstractmethod
     def _learn(self, training: TrainingSet) -> P: ...
@@ -190,8 +197,7 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
         -------
         ndarray of shape (n_samples,)
         """
-        decider = self._predictors().decider
-        return decider.run(X, "likeliest" if decider.loss is None else "least_risk")
+        return self._predictors().decider.run(X, self._decision)
 
     @unless("_why_no_probabilities")
     def predict_proba(self, X: Data) -> Floats:

@@ -1,7 +1,9 @@
 """What the finishing step does with the scores, as data."""
 
 cimport numpy as cnp
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.ref cimport Py_INCREF
+from libc.math cimport isfinite
 
 from bayesfast._kernels.input.batches cimport FLOAT32, FLOAT64, checked_data, dtype_of, strided
 
@@ -35,6 +37,8 @@ cdef class OutputPlan:
     """
 
     def __cinit__(self, str name, Py_ssize_t n_classes, rescalings=(), labels=None, loss=None, row_costs=(), Py_ssize_t n_top=0):
+        if name is None:  # for `with_costs_of` to fill in. Until then it has no classes, so no scorer accepts it
+            return
         cdef Output output = OUTPUTS[name]
         if n_classes < 1 or (output == LOG_ODDS and n_classes != 2) or (output == TOP and not 1 <= n_top <= n_classes):
             raise ValueError("this output does not suit the number of classes")
@@ -83,6 +87,34 @@ cdef class OutputPlan:
         self.owners.append(memory)
         self.view.row_costs = entries
         return 0
+
+    def with_costs_of(self, dict record not None, list cells not None):
+        """The plan for one row: for each of `cells`, (action, class, key), the loss there is `record[key]`.
+
+        None unless each of those is a finite float or an int. A plan made from scratch would take longer than scoring.
+        """
+        if self.view.loss == NULL:
+            raise TypeError("the plan has no loss")
+        cdef Py_ssize_t size = self.view.n_classes * self.view.n_actions + PADDING
+        cdef bytearray memory = PyByteArray_FromStringAndSize(<const char*>self.view.loss, size * sizeof(double))
+        cdef double* loss = <double*><char*>memory
+        cdef Py_ssize_t action, true_class
+        for action, true_class, key in cells:
+            if not (0 <= action < self.view.n_actions and 0 <= true_class < self.view.n_classes):
+                raise IndexError("a cost is outside the loss matrix")
+            cost = record.get(key)
+            if not (isfinite(cost) if isinstance(cost, float) else isinstance(cost, int) and cost.bit_length() < 64):
+                return None
+            loss[true_class * self.view.n_actions + action] = cost
+        cdef OutputPlan plan = OutputPlan.__new__(OutputPlan, None, 0)
+        plan.view = self.view
+        plan.view.loss = loss
+        plan.rows_with_costs = self.rows_with_costs
+        plan.label_dtype = self.label_dtype
+        plan.width = self.width
+        plan.chooses = self.chooses
+        plan.owners = (self.owners, memory)
+        return plan
 
     cpdef cnp.ndarray new_output(self, Py_ssize_t count, bint single_precision):
         """An empty result for this many rows."""
