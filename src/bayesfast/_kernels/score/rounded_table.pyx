@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from bayesfast._kernels.simd.tiles cimport line_aligned
+from bayesfast._kernels.simd.owned_memory cimport zeroed
 
 import numpy as np
 
@@ -154,9 +154,3 @@ cdef inline Py_ssize_t write_group(
 cdef inline uint32_t shared_levels(uint32_t level, uint32_t lane) noexcept nogil:
     """Where to find WIDTH levels that are 0 but for this one."""
     return (level + 1) * WIDTH - lane
-
-
-cdef void* zeroed(list owners, Py_ssize_t size) except NULL:
-    memory = np.zeros(size + 64, np.uint8)
-    owners.append(memory)
-    return line_aligned(cnp.PyArray_DATA(memory))

@@ -9,6 +9,7 @@ from bayesfast._kernels.score.finishing cimport finish, finishing_size
 from bayesfast._kernels.score.output_plan cimport LEAST_RISK, LIKELIEST, LOG_ODDS, Destination, OutputPlan, PlanView
 from bayesfast._kernels.score.score_shape cimport row_shape, tile_shape
 from bayesfast._kernels.simd.microkernels cimport ROW_VECTORS
+from bayesfast._kernels.simd.owned_memory cimport zeroed
 from bayesfast._kernels.simd.tiles cimport CHUNK, LINE, TILE, Prefetcher, allocate, line_aligned, round_up, rows_to_tile
 from bayesfast._kernels.simd.vector cimport LANES, prefetch, vec
 
@@ -37,9 +38,7 @@ cdef class Scorer:
 
     cdef double* new_table(self, Py_ssize_t size) except NULL:
         """Aligned zeros that live as long as the scorer, readable a row block past their end."""
-        memory = np.zeros(size + (ROW_VECTORS + 1) * LINE)
-        self.owners.append(memory)
-        return line_aligned(cnp.PyArray_DATA(memory))
+        return <double*>zeroed(self.owners, (size + ROW_VECTORS * LINE) * sizeof(double))
 
     cdef double* pack_vector(self, values, Py_ssize_t size) except NULL:
         """A copy of `size` values, in a new table."""

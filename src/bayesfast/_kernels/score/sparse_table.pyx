@@ -3,7 +3,8 @@
 cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, uint32_t
 
-from bayesfast._kernels.simd.tiles cimport LINE, line_aligned, round_up
+from bayesfast._kernels.simd.owned_memory cimport zeroed
+from bayesfast._kernels.simd.tiles cimport LINE, round_up
 
 import numpy as np
 
@@ -86,10 +87,3 @@ cdef object as_unsigned(starts):
     if not 0 <= starts.min(initial=0) <= starts.max(initial=0) <= UINT32_MAX:
         raise ValueError("a sparse table's features do not divide its cells among them")
     return starts.view(np.uint32) if starts.dtype == np.int32 else starts.astype(np.uint32)
-
-
-cdef void* zeroed(list owners, Py_ssize_t size) except NULL:
-    """This many bytes from the start of a cache line, which live as long as `owners`."""
-    memory = np.zeros(size + LINE * sizeof(double), np.uint8)
-    owners.append(memory)
-    return line_aligned(cnp.PyArray_DATA(memory))
