@@ -15,13 +15,19 @@ MAX_LABELS = 1 << 15
 _NORMALIZE = one_of("true", "pred", "all") | NONE
 
 
+def counting_weights(sample_weight: Data, n_rows: int) -> Array:
+    """What each row counts for: int64 if the weights are integers or there are none, and otherwise float64."""
+    weights = read_weights(sample_weight, n_rows)
+    if weights is None:
+        return np.broadcast_to(np.int64(1), n_rows)
+    if (given := as_array(sample_weight)).dtype.kind in "iub":
+        return np.broadcast_to(given.astype(np.int64, copy=False).ravel(), n_rows)
+    return weights
+
+
 def cross_table(rows: Codes, columns: Codes, shape: tuple[int, int], sample_weight: Data = None) -> Array:
     """Sum the weights of each (row code, column code) pair, skipping code -1. Integer weights give int64 sums."""
-    weights: Array | None = read_weights(sample_weight, len(rows))
-    if weights is None:
-        weights = np.broadcast_to(np.int64(1), len(rows))
-    elif (given := as_array(sample_weight)).dtype.kind in "iub":
-        weights = np.broadcast_to(given.astype(np.int64, copy=False).ravel(), len(rows))
+    weights = counting_weights(sample_weight, len(rows))
     table = np.zeros(shape, weights.dtype)
     tally_pairs(rows, columns, weights, table)
     return table

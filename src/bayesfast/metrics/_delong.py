@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Callable
-from statistics import NormalDist
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from bayesfast._input.constraints import OPEN_FRACTION, one_of, require_valid
 from bayesfast._kernels.roc import sorting
 from bayesfast._typing import Data, Floats
 from bayesfast.metrics._ranking import read_binary, refuse_nan, sortable
+from bayesfast.metrics._wilson import critical_value
 
 # DeLong's variance is estimated from the smaller class's misranked rows, and near an AUC of 1 there are few.
 # With this many, the estimate gets the same weight as Hanley and McNeil's formula.
@@ -85,10 +85,6 @@ def _bisect(holds: Callable[[float], bool], start: float, end: float) -> float:
         middle = (start + end) / 2
         start, end = (middle, end) if holds(middle) else (start, middle)
     return start
-
-
-def _critical_value(two_sided_p: float) -> float:
-    return -NormalDist().inv_cdf(two_sided_p / 2)
 
 
 class _AucEstimate(NamedTuple):
@@ -184,7 +180,7 @@ def auc_interval(
     require_valid("auc_interval", "confidence", confidence, OPEN_FRACTION)
     require_valid("auc_interval", "method", method, one_of("auto", "wald"))
     area = _AucEstimate.of(*_placements(y_true, y_score, pos_label, "y_score"))
-    z = _critical_value(1 - confidence)
+    z = critical_value(1 - confidence)
     margin = z * math.sqrt(area.variance)
     low, high = area.interval(z) if method == "auto" else (area.value - margin, area.value + margin)
     return AucInterval(area.value, max(low, 0.0), min(high, 1.0), area.variance)
@@ -267,10 +263,10 @@ def compare_auc(
         return low > 0 or high < 0
 
     least_p = max(2.0 ** (1 - first.n_minority), sys.float_info.min)
-    z_of_p = _bisect(excludes_zero, 0.0, _critical_value(least_p))
+    z_of_p = _bisect(excludes_zero, 0.0, critical_value(least_p))
     pvalue = max(math.erfc(z_of_p / math.sqrt(2)), least_p)
     statistic = difference.value / error if has_variance else math.copysign(z_of_p, difference.value)
-    low, high = interval(_critical_value(1 - confidence))
+    low, high = interval(critical_value(1 - confidence))
     if least_p >= 1 - confidence:
         low, high = min(low, 0.0), max(high, 0.0)
     return AucComparison(statistic, pvalue, difference.value, max(low, -1.0), min(high, 1.0))
