@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 from sklearn import metrics
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -143,3 +146,90 @@ def test_labels_that_are_all_unseen_are_refused_as_a_slip():
     X, y = blobs()
     with pytest.raises(ValueError, match="Check their spelling and their type"):
         bf.evaluate(bf.GaussianNB().fit(X, y), X, y.astype(str))
+
+
+FIGURES = ["confusion_matrix", "precision", "recall", "auc", "average_precision", "log_loss", "brier_score"]
+FIGURES += ["calibration_error", "mean_cost", "minimum_risk_cost"]
+
+
+def assert_same_figures(report, expected, names=FIGURES):
+    for name in names:
+        np.testing.assert_allclose(getattr(report, name), getattr(expected, name), atol=1e-12, err_msg=name)
+
+
+@pytest.mark.parametrize(("n_classes", "block_scores"), [(3, 1 << 21), (60, 1 << 21), (60, 1)])
+def test_integer_weights_equal_repeated_rows(monkeypatch, n_classes, block_scores):
+    monkeypatch.setattr(_rows, "_BLOCK_SCORES", block_scores)
+    model, X, y = many_classes(n_classes)
+    weights = np.random.default_rng(1).integers(0, 4, len(y))
+    y[:3], weights[:3] = ["new", "new", "left out"], [2, 1, 0]
+    weights[y == model.classes_[0]] *= n_classes < 10
+    loss = (1 - np.eye(n_classes)) * np.arange(1, n_classes + 1)
+    report = bf.evaluate(model, X, y, loss, sample_weight=weights)
+    repeated = bf.evaluate(model, X.repeat(weights, axis=0), y.repeat(weights), loss)
+    assert_same_figures(report, repeated)
+    assert str(report) == str(repeated)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
+def test_weighted_figures_are_those_of_scikit_learn(scale):
+    X, y = blobs(3, 2, 100)
+    model, weights = bf.GaussianNB().fit(X, y), np.random.default_rng(0).lognormal(0, 2, len(y))
+    report, proba, truth = bf.evaluate(model, X, y, sample_weight=scale * weights), model.predict_proba(X), np.eye(3)[y]
+    close(report.confusion_matrix / scale, metrics.confusion_matrix(y, model.predict(X), sample_weight=weights))
+    close(report.auc, metrics.roc_auc_score(truth, proba, average=None, sample_weight=weights))
+    close(report.average_precision, metrics.average_precision_score(truth, proba, average=None, sample_weight=weights))
+    close(report.log_loss, metrics.log_loss(y, proba, sample_weight=weights))
+    close(report.mean_cost, 1 - model.score(X, y, weights))
+
+
+def test_a_row_without_weight_is_left_out_even_if_its_class_is_impossible():
+    model = bf.MultinomialNB(alpha=0).fit([[1, 0], [1, 1]], [0, 1])
+    X, y = [[1, 0], [1, 1], [1, 1]], [0, 1, 0]
+    assert_same_figures(bf.evaluate(model, X, y, sample_weight=[1, 1, 0]), bf.evaluate(model, X[:2], y[:2]))
+
+
+@pytest.mark.parametrize("weights", [[1, 1], -np.ones(24), np.zeros(24), np.full(24, np.nan)])
+def test_bad_weights_are_refused(weights):
+    X, y = blobs()
+    with pytest.raises(ValueError, match="weight"):
+        bf.evaluate(bf.GaussianNB().fit(X, y), X, y, sample_weight=weights)
+
+
+@pytest.mark.parametrize("kind", [bf.GaussianNB, LogisticRegression])
+@pytest.mark.parametrize("miss", [8, np.arange(200.0) / 10])
+def test_a_plain_model_under_a_loss_gets_the_minimum_risk_cost_too(monkeypatch, kind, miss):
+    monkeypatch.setattr(_rows, "_BLOCK_SCORES", 1)
+    X, y = blobs(4, 2, 50)
+    model, weights = make_pipeline(StandardScaler(), kind()).fit(X, y), np.arange(200) % 3
+    loss = {"pass": [0, 0, 9, miss], "check": [1, 1, 1, 1], "stop": [9, 9, 0, 0]}
+    loss = {action: dict(enumerate(costs)) for action, costs in loss.items()}
+    rule = bf.MinimumRiskClassifier(FrozenEstimator(model), np.ones((3, 4)), actions=list(loss)).fit(X, y)
+    report = bf.evaluate(model, X, y, loss, sample_weight=weights)
+    close(report.minimum_risk_cost, -rule.score(X, y, weights, loss))
+    assert report.minimum_risk_cost < report.mean_cost
+    assert re.search(
+        f"likeliest class +{report.mean_cost:.4f}\n.*minimum risk +{report.minimum_risk_cost:.4f}", str(report)
+    )
+
+
+def test_a_rule_has_one_cost_and_so_has_a_model_without_a_loss_or_probabilities():
+    X, y = blobs(2, 2, 200)
+    loss = [[0, 8], [1, 0]]
+    for model, given in [
+        (bf.GaussianNB(), None),
+        (bf.NearestCentroid("manhattan"), loss),
+        (bf.MinimumRiskClassifier(bf.GaussianNB(), loss), loss),
+        (bf.NeymanPearsonClassifier(bf.GaussianNB()), loss),
+        (FixedThresholdClassifier(bf.GaussianNB(), threshold=0.2), loss),
+    ]:
+        report = bf.evaluate(model.fit(X, y), X, y, given)
+        assert np.isnan(report.minimum_risk_cost)
+        assert "likeliest" not in str(report)
+
+
+def test_a_search_over_a_rule_is_counted_by_its_best_rule():
+    X, y = blobs(2, 2, 50)
+    rule = bf.MinimumRiskClassifier(bf.GaussianNB(), {"allow": {1: 8}, "block": {0: 1}}, calibrate=False)
+    search = GridSearchCV(rule, {"estimator__var_smoothing": [1e-9, 1]}, cv=2).fit(X, y)
+    close(bf.evaluate(search, X, y).mean_cost, -search.score(X, y))

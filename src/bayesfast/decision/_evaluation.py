@@ -5,51 +5,44 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
-from bayesfast._input.labels import positions_in, read_labels, require_same_length
+from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length
 from bayesfast._kernels.input.labels import recode
 from bayesfast._typing import Array, Codes, Data, Floats
-from bayesfast.decision._labelled_costs import require_aligned_costs
+from bayesfast.decision._decisions import Decisions, is_rule, least_risk_actions
 from bayesfast.decision._loss import Loss
 from bayesfast.decision._minimum_risk import LossRule
 from bayesfast.decision._probability_scores import ProbabilityScores, probability_scores
 from bayesfast.decision._report import Report
-from bayesfast.decision._rows import in_memory, score_in_blocks
-from bayesfast.decision._scores import has_probabilities, posterior_of, unfrozen
-from bayesfast.decision._wrapper import codes_among, unknown_labels_error
-from bayesfast.metrics._confusion import cross_table
+from bayesfast.decision._scores import has_probabilities, posterior_of
+from bayesfast.decision._wrapper import unknown_labels_error
+from bayesfast.metrics._confusion import counting_weights, cross_table
 
 
-def _true_classes(classes: Array, y: Data) -> tuple[Codes, Array]:
-    """Each label's position among the classes followed by the unseen labels, and those labels."""
+def _true_classes(classes: Array, y: Data, sample_weight: Data) -> tuple[Codes, Array, Floats | None]:
+    """Each label's position among the classes followed by the unseen labels, those labels, and the checked weights."""
     present, codes = read_labels(y, warn=True)
+    if not len(codes):
+        raise ValueError("There are no rows to evaluate. Give at least one.")
+    weights = read_weights(sample_weight, len(codes))
+    has_weight = np.ones(len(present), bool) if weights is None else np.bincount(codes, weights, len(present)) > 0
     positions = positions_in(classes, present)
-    is_unseen = positions < 0
-    if len(present) and is_unseen.all():  # a slip in their spelling or type, far more often than a real result
-        raise unknown_labels_error(present, classes)
+    is_unseen = has_weight & (positions < 0)
+    if is_unseen[has_weight].all():  # a slip in their spelling or type, far more often than a real result
+        raise unknown_labels_error(present[has_weight], classes)
     positions[is_unseen] = len(classes) + np.arange(is_unseen.sum())
+    positions[~has_weight] = 0  # any class will do for rows that count for nothing
     recode(codes, positions)
-    return codes, present[is_unseen]
+    return codes, present[is_unseen], weights
 
 
-def _decisions(model: Any, X: Data, classes: Array, loss: Data) -> tuple[Loss | None, Codes]:
-    """The loss in force and each row's action. Without a loss, the actions are the classes."""
-    if isinstance(model, LossRule):
-        return model._decide(X, loss)
-    predicted = codes_among(classes, np.concatenate(list(score_in_blocks(model.predict, X, len(classes)))))
-    if loss is None:
-        return None, predicted
-    costs = Loss.read(loss, classes, per_row=True)
-    return costs, costs.right_actions(classes)[predicted]
-
-
-def _count_pairs(actions: Codes, truth: Codes, shape: tuple[int, int]) -> Any:
+def _count_pairs(actions: Codes, truth: Codes, shape: tuple[int, int], sample_weight: Data) -> Any:
     """A sparse table of how often each action met each true class."""
     if shape[0] * shape[1] <= len(truth):
-        return scipy.sparse.csr_array(cross_table(actions, truth, shape))
-    return scipy.sparse.csr_array((np.ones(len(truth), np.int64), (actions, truth)), shape)
+        return scipy.sparse.csr_array(cross_table(actions, truth, shape, sample_weight))
+    counts = scipy.sparse.csr_array((counting_weights(sample_weight, len(truth)).copy(), (actions, truth)), shape)
+    counts.eliminate_zeros()
+    return counts
 
 
 def _incurred(costs: Loss, actions: Codes, truth: Codes) -> Floats:
@@ -61,15 +54,20 @@ def _incurred(costs: Loss, actions: Codes, truth: Codes) -> Floats:
     return reduce(np.maximum, (costs.incurred(actions, np.where(is_known, truth, k)) for k in range(n_classes)))
 
 
-def _probability_scores(model: Any, X: Data, truth: Codes) -> ProbabilityScores:
+def _mean_cost(costs: Loss | None, actions: Codes, truth: Codes, weights: Floats | None) -> float:
+    by_row = actions != truth if costs is None else _incurred(costs, actions, truth)
+    return float(np.average(by_row, weights=None if weights is None else weights / weights.max()))
+
+
+def _probability_scores(model: Any, X: Data, truth: Codes, weights: Floats | None) -> ProbabilityScores:
     """Those that the model allows: a decision function can rank, but has no probabilities to judge."""
     if not (has_probabilities(model) or hasattr(model, "decision_function")):
         return ProbabilityScores(np.full(len(model.classes_), np.nan), np.full(len(model.classes_), np.nan))
-    scores = probability_scores(posterior_of(model), X, truth)
+    scores = probability_scores(posterior_of(model), X, truth, weights)
     return scores if has_probabilities(model) else ProbabilityScores(scores.auc, scores.average_precision)
 
 
-def evaluate(model: Any, X: Data, y: Data, loss: Data = None) -> Report:
+def evaluate(model: Any, X: Data, y: Data, loss: Data = None, *, sample_weight: Data = None) -> Report:
     """How well a fitted classifier or rule does on labelled rows.
 
     Parameters
@@ -80,7 +78,10 @@ def evaluate(model: Any, X: Data, y: Data, loss: Data = None) -> Report:
         A label that the model never saw counts as an error. If all are unseen, y is refused.
     loss : mapping or array-like, optional
         As in `MinimumRiskClassifier.predict`. A rule with a loss of its own decides by this one instead.
-        Any other model takes, for each row, the cheapest action for its predicted class.
+        Any other model takes, for each row, the cheapest action for its predicted class. For a plain model with
+        probabilities, the report also has the cost of deciding by minimum risk.
+    sample_weight : array-like of shape (n_samples,), optional
+        What each row counts for in every figure. A weight of 3 equals three copies of the row.
 
     Returns
     -------
@@ -95,28 +96,20 @@ def evaluate(model: Any, X: Data, y: Data, loss: Data = None) -> Report:
     >>> evaluate(GaussianNB().fit(X, y), X, y).confusion_matrix.tolist()
     [[2, 0], [0, 2]]
     """
-    model = unfrozen(model)
-    check_is_fitted(model)
-    require_aligned_costs(X, loss)
-    X = in_memory(X)
-    while isinstance(model, Pipeline):
-        if len(model) > 1:
-            X = model[:-1].transform(X)
-        model = unfrozen(model[-1])
+    model, X, costs, actions, right = Decisions.of(model, X, loss, sample_weight)
     classes = np.asarray(model.classes_)
-    truth, unseen_labels = _true_classes(classes, y)
-    costs, actions = _decisions(model, X, classes, loss)
+    truth, unseen_labels, weights = _true_classes(classes, y, sample_weight)
     require_same_length(X=len(actions), y=len(truth))
-    if not len(truth):
-        raise ValueError("There are no rows to evaluate. Give at least one.")
     names = classes if costs is None else costs.actions
     each_class = np.arange(len(classes))
-    right = each_class if costs is None else costs.right_actions(classes)
-    counts = _count_pairs(actions, truth, (len(names), len(classes) + len(unseen_labels)))
+    counts = _count_pairs(actions, truth, (len(names), len(classes) + len(unseen_labels)), sample_weight)
     hits = counts[right, each_class]
     with np.errstate(invalid="ignore"):
         precision = hits / counts.sum(axis=1)[right]
         recall = hits / counts.sum(axis=0)[each_class]
+    minimum_risk_cost = np.nan
+    if costs is not None and has_probabilities(model) and not is_rule(model):
+        minimum_risk_cost = _mean_cost(costs, least_risk_actions(model, X, costs), truth, weights)
     has_actions = isinstance(model, LossRule) or (positions_in(classes, names) < 0).any()
     return Report(
         classes=classes,
@@ -125,7 +118,8 @@ def evaluate(model: Any, X: Data, y: Data, loss: Data = None) -> Report:
         sparse_confusion_matrix=counts if has_actions else counts[right].T.tocsr(),
         precision=precision,
         recall=recall,
-        **_probability_scores(model, X, truth)._asdict(),
-        mean_cost=float((actions != truth if costs is None else _incurred(costs, actions, truth)).mean()),
+        **_probability_scores(model, X, truth, weights)._asdict(),
+        mean_cost=_mean_cost(costs, actions, truth, weights),
+        minimum_risk_cost=minimum_risk_cost,
         _right_choices=right if has_actions else each_class,
     )

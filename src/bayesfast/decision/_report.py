@@ -71,6 +71,9 @@ class Report:
         The mean gap between the top probability and how often that class is right, over ten equal bins.
     mean_cost : float
         Under the loss; without one, the error rate. A row with an unseen label costs the most that its action can.
+    minimum_risk_cost : float
+        For a plain model under a loss, whose `mean_cost` is that of its likeliest class: the mean cost if each row got
+        the action of least risk under the model's probabilities. Otherwise NaN.
     """
 
     classes: Array
@@ -85,6 +88,7 @@ class Report:
     brier_score: float
     calibration_error: float
     mean_cost: float
+    minimum_risk_cost: float
     _right_choices: Array  # each class's position among the actions, or among the predicted classes
 
     @cached_property
@@ -133,7 +137,7 @@ class Report:
         """Every class's figures, or else those of the worst classes and the means."""
         figures = (self.precision, self.recall, self.auc, self.average_precision)
         is_summary = len(sizes) > _FEW_CLASSES
-        missed = np.rint(sizes * np.nan_to_num(1 - self.recall))
+        missed = sizes - self._by_true_class[np.arange(len(sizes)), self._right_choices]
         shown = _largest(missed) if is_summary else np.arange(len(sizes))
         names = [_shortened(label) for label in self.classes[shown].tolist()]
         cells = [[sizes[k], *(_formatted(each[k]) for each in figures)] for k in shown]
@@ -150,24 +154,36 @@ class Report:
             return []
         commonest = self.unseen_labels[_largest(unseen_sizes)[:3]].tolist()
         return [
-            f"{unseen_sizes.sum():,} of the {sizes.sum():,} rows have a label that the model never saw "
+            f"{unseen_sizes.sum():,.12g} of the {sizes.sum():,.12g} rows have a label that the model never saw "
             f"({len(unseen_sizes):,} in all, led by {', '.join(repr(_shortened(label)) for label in commonest)}). "
             "Each is an error, at the highest cost that its action has, and a negative for every class. "
             "Only the log loss leaves them out, since theirs is infinite."
         ]
 
+    def _costs(self) -> tuple[dict[str, float], list[str]]:
+        """The mean costs by name, and a note on them if there are two."""
+        if np.isnan(self.minimum_risk_cost):
+            return {"mean cost": self.mean_cost}, []
+        note = (
+            "The model predicts the likeliest class, whatever the loss, and the counts above are of that. "
+            "To decide by minimum risk, wrap it in MinimumRiskClassifier."
+        )
+        return {"mean cost, likeliest class": self.mean_cost, "mean cost, minimum risk": self.minimum_risk_cost}, [note]
+
     def _parts(self) -> list[str | TextTable]:
         sizes = self._by_true_class.sum(axis=1)
+        costs, cost_note = self._costs()
         overall = {
             "log loss": self.log_loss,
             "Brier score": self.brier_score,
             "calibration error": self.calibration_error,
-            "mean cost": self.mean_cost,
+            **costs,
         }
         return [
             *self._confusions(),
             *self._by_class(sizes[: len(self.classes)]),
             TextTable.of("overall", [""], overall, ([_formatted(value)] for value in overall.values())),
+            *cost_note,
             *self._unseen_note(sizes),
         ]
 
