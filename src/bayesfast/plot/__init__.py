@@ -8,10 +8,12 @@ try:
 except ImportError as error:
     raise ImportError("bayesfast.plot needs matplotlib. Install it with: pip install matplotlib") from error
 
+from bayesfast.plot._cost import expected_cost
 from bayesfast.plot._densities import class_densities, decision_regions, mahalanobis_qq
-from bayesfast.plot._evaluation import expected_cost, reliability, roc
 from bayesfast.plot._explanation import explanation
 from bayesfast.plot._markov import transitions
+from bayesfast.plot._reliability import reliability
+from bayesfast.plot._roc import roc
 from bayesfast.plot._scorecard import term
 
 __all__ = [

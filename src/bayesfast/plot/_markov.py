@@ -8,9 +8,17 @@ from matplotlib.axes import Axes
 from bayesfast._typing import Data
 from bayesfast.decision._wrapper import codes_among
 from bayesfast.markov import MarkovClassifier
-from bayesfast.plot._drawing import axes_or_new, literal
+from bayesfast.plot._drawing import axes_or_new, literal, shortened
 
 _MAX_SYMBOLS = 60
+_FULL_SIZE_SYMBOLS = 25  # more get smaller type
+_POINTS_ACROSS = 250
+
+
+def _visible(symbol: Any) -> str:
+    """A space or a line end is shown as Python writes it."""
+    text = str(symbol)
+    return shortened(text if text.isprintable() and text.strip() else repr(text))
 
 
 def transitions(model: MarkovClassifier, label: Any, *, symbols: Data = None, ax: Axes | None = None) -> Axes:
@@ -42,9 +50,11 @@ def transitions(model: MarkovClassifier, label: Any, *, symbols: Data = None, ax
     matrix = model._transitions(shown, codes_among(model.classes_, [label]))[0]
     ax = axes_or_new(ax)
     ax.figure.colorbar(ax.imshow(matrix, vmin=0, cmap="Blues"), ax=ax, label="Probability")
-    names = list(map(literal, shown))
+    names = list(map(_visible, shown))
     ax.set_xticks(range(len(names)), names, rotation=90 if max(map(len, names)) > 3 else 0)
     ax.set_yticks(range(len(names)), names)
+    if len(names) > _FULL_SIZE_SYMBOLS:
+        ax.tick_params(labelsize=_POINTS_ACROSS / len(names))
     for (row, column), value in np.ndenumerate(matrix) if len(names) <= 10 else ():
         ax.text(
             column,

@@ -17,7 +17,7 @@ from bayesfast.plot._drawing import axes_or_new, innermost, literal
 from bayesfast.plot._weights import draw_column, draw_pair
 from bayesfast.scorecard import ScorecardClassifier
 
-_MAX_CLASSES = 10  # as many as matplotlib has colours
+_MAX_CLASSES = 10  # more curves could not be followed
 
 
 def term(model: Any, name: Any, ax: Axes | None = None, *, target: Any = None) -> Axes:

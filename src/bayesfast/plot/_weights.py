@@ -11,12 +11,12 @@ from bayesfast._parameters.scorecard.features import Hour, Intervals, Weekday
 from bayesfast._parameters.scorecard.labels import MISSING
 from bayesfast._parameters.scorecard.table import Table
 from bayesfast._typing import Array, Floats, Positions
-from bayesfast.plot._drawing import literal
+from bayesfast.plot._colours import distinct_colours
+from bayesfast.plot._drawing import literal, shortened
 
 _MAX_NAMED_INTERVALS = 12  # more are drawn as steps
 _MAX_BINS = 32  # on an axis where each is named
 _MAX_BARS = 64  # more are drawn as dots
-_MAX_LABEL_LENGTH = 28
 _LETTERS_ACROSS = 60  # that fit beside each other along an axis
 _LEGEND_KEY_LETTERS = 6
 _ROW_BARS = 40
@@ -53,7 +53,7 @@ def draw_pair(ax: Axes, table: Table, meaning: str) -> None:
     ax.scatter(across, up, 120 * table.rows[across, up] / table.rows.max(), "0.2", edgecolors="white", linewidths=0.4)
     labels_across, labels_up = table.labels
     _name_bins(ax, labels_across, _LETTERS_ACROSS // 2)
-    ax.set_yticks(range(len(labels_up)), map(_shortened, labels_up), fontsize="small")
+    ax.set_yticks(range(len(labels_up)), map(shortened, labels_up), fontsize="small")
     ax.set(xlabel=literal(table.features[0].name), ylabel=literal(table.features[1].name))
     ax.set_title(f"Dots show the rows: at most {table.rows.max():,.0f}", fontsize="small", loc="right")
 
@@ -82,12 +82,13 @@ def _draw_bars(ax: Axes, tables: list[Table], class_names: list[str]) -> None:
         shown = _notable_categories(weights, rows, np.array(labels, object) == MISSING)
     places = np.arange(len(shown), dtype=np.float64)
     width = 0.8 / len(class_names)
+    colours = distinct_colours(len(class_names))
     for k, name in enumerate(class_names):
         centres = places - 0.4 + (k + 0.5) * width
         if len(shown) * len(class_names) <= _MAX_BARS:
-            ax.bar(centres, weights[shown, k], width, color=f"C{k}", label=name)
+            ax.bar(centres, weights[shown, k], width, color=colours[k], label=name)
         else:
-            ax.plot(centres, weights[shown, k], ".", color=f"C{k}", label=name)
+            ax.plot(centres, weights[shown, k], ".", color=colours[k], label=name)
     ax.use_sticky_edges = False  # or bars that all point up would stand on the rows
     _draw_rows(ax, places - 0.4, places + 0.4, rows[shown])
     _name_bins(ax, [labels[position] for position in shown], _LETTERS_ACROSS)
@@ -110,16 +111,12 @@ def _notable_categories(weights: Floats, rows: Floats, is_missing: Array) -> Pos
 
 
 def _name_bins(ax: Axes, labels: list[str], letters_across: int) -> None:
-    shown = list(map(_shortened, labels))
+    shown = list(map(shortened, labels))
     ax.set_xticks(range(len(shown)), shown, fontsize="small")
     if len(shown) * (1 + max(map(len, shown))) > letters_across:
         angle = 45 if len(shown) <= _MAX_BINS / 2 else 90
         for text in ax.get_xticklabels():
             text.set(rotation=angle, rotation_mode="anchor", ha="right", va="center")
-
-
-def _shortened(label: str) -> str:
-    return literal(label if len(label) <= _MAX_LABEL_LENGTH else f"{label[: _MAX_LABEL_LENGTH - 1]}…")
 
 
 # Numbers
@@ -132,10 +129,11 @@ def _draw_steps(ax: Axes, table: Table, feature: Intervals, class_names: list[st
     limits = np.concatenate([[edges[0] - outer_width], edges, [edges[-1] + outer_width]])
     missing_limits = limits[-1] + outer_width * np.array([2.0, 3.0])
     end = missing_limits[1] + outer_width if feature.has_missing else limits[-1]
+    colours = distinct_colours(len(class_names))
     for k, name in enumerate(class_names):
-        ax.stairs(table.weights[: len(rows), k], limits, baseline=None, color=f"C{k}", linewidth=1.5, label=name)
+        ax.stairs(table.weights[: len(rows), k], limits, baseline=None, color=colours[k], linewidth=1.5, label=name)
         if feature.has_missing:
-            ax.stairs(table.weights[-1:, k], missing_limits, baseline=None, color=f"C{k}", linewidth=2.5)
+            ax.stairs(table.weights[-1:, k], missing_limits, baseline=None, color=colours[k], linewidth=2.5)
 
     if _is_skewed(edges):
         ticks = _space_by_rank(ax, limits, rows)
