@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import logsumexp
 from sklearn import metrics
@@ -233,3 +234,19 @@ def test_a_search_over_a_rule_is_counted_by_its_best_rule():
     rule = bf.MinimumRiskClassifier(bf.GaussianNB(), {"allow": {1: 8}, "block": {0: 1}}, calibrate=False)
     search = GridSearchCV(rule, {"estimator__var_smoothing": [1e-9, 1]}, cv=2).fit(X, y)
     close(bf.evaluate(search, X, y).mean_cost, -search.score(X, y))
+
+
+def test_a_cost_can_name_a_column_for_a_rule_and_for_a_plain_pipeline():
+    X, y = blobs(2, 2, 100)
+    frame, weights = pd.DataFrame({"signal": X[:, 0], "amount": np.exp(X[:, 1] + 1)}), np.arange(200) % 3
+    named, listed = ({"allow": {1: cost}, "block": {0: 2}} for cost in ("amount", frame["amount"]))
+    plain = make_pipeline(StandardScaler(), bf.GaussianNB()).fit(frame, y)  # the costs are not scaled
+    rule = bf.MinimumRiskClassifier(FrozenEstimator(plain), named).fit(frame, y)
+    report = bf.evaluate(plain, frame, y, named, sample_weight=weights)
+    assert_same_figures(report, bf.evaluate(plain, frame, y, listed, sample_weight=weights))
+    close(report.minimum_risk_cost, -rule.score(frame, y, weights))
+    close(report.minimum_risk_cost, bf.evaluate(rule, frame, y, sample_weight=weights).mean_cost)
+    with pytest.raises(ValueError, match="price"):
+        bf.evaluate(plain, frame, y, named | {"allow": {1: "price"}})
+    with pytest.raises(ValueError, match="a cost in the loss"):
+        bf.evaluate(plain, frame, y, named | {"allow": {1: [1, 2]}})

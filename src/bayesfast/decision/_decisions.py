@@ -37,8 +37,6 @@ def last_step(model: Any, X: Data) -> tuple[Any, Data]:
 def _right_actions(costs: Loss, classes: Array, weights: Floats | None) -> Codes:
     """`Loss.right_actions`, with a cost that varies by row averaged under the weights."""
     if weights is not None:
-        for *_, by_row in costs.row_costs:
-            require_same_length(**{"X": len(weights), "a cost in the loss": len(by_row)})
         shares = weights / weights.sum()
         costs = replace(costs, row_costs=tuple((a, k, (shares @ by_row)[None]) for a, k, by_row in costs.row_costs))
     return costs.right_actions(classes)
@@ -67,7 +65,9 @@ class Decisions(NamedTuple):
         predicted = codes_among(classes, np.concatenate(list(score_in_blocks(model.predict, rows, len(classes)))))
         if loss is None:
             return cls(model, rows, None, predicted, np.arange(len(classes)))
-        costs = Loss.read(loss, classes, per_row=True)
+        costs = Loss.read(loss, classes, per_row=True, X=X).for_rows(X)  # from X as given, before a pipeline's steps
+        for *_, by_row in costs.row_costs:
+            require_same_length(**{"X": len(predicted), "a cost in the loss": len(by_row)})
         right = _right_actions(costs, classes, weights)
         return cls(model, rows, costs, right[predicted], right)
 
@@ -75,13 +75,12 @@ class Decisions(NamedTuple):
 def least_risk_actions(model: Any, X: Data, costs: Loss) -> Codes:
     """What `MinimumRiskClassifier` would decide around the frozen model, as positions among the actions."""
     posterior = posterior_of(model)
-    numbered = replace(costs, actions=np.arange(len(costs.actions), dtype=np.int32))
+    numbered = costs.numbered()
     start = 0
 
     def decide(rows: Data) -> Codes:
         nonlocal start
-        span = slice(start, start := start + count_rows(rows))
-        row_costs = tuple((action, true_class, by_row[span]) for action, true_class, by_row in costs.row_costs)
-        return replace(numbered, row_costs=row_costs).applied_to(posterior).run(rows, "least_risk")
+        positions = np.arange(start, start := start + count_rows(rows))
+        return numbered.take(positions).applied_to(posterior).run(rows, "least_risk")
 
     return np.concatenate(list(score_in_blocks(decide, X, len(posterior.labels))))
