@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     )
     from bayesfast import plot as plot
     from bayesfast._core.explanation import Explanation
+    from bayesfast._drift import ColumnDrift, DriftReport, drift
     from bayesfast._persistence.archive import load, save
     from bayesfast.decision import (
         CalibratedClassifier,
@@ -65,6 +66,7 @@ _NAMES_BY_MODULE = {
     "scorecard": ["ScorecardClassifier"],
     "taxonomy": ["TaxonomyClassifier"],
     "text": ["TextClassifier"],
+    "_drift": ["ColumnDrift", "DriftReport", "drift"],
     "_core.explanation": ["Explanation"],
 }
 
@@ -72,7 +74,9 @@ __all__ = [
     "BernoulliNB",
     "CalibratedClassifier",
     "CategoricalNB",
+    "ColumnDrift",
     "ComplementNB",
+    "DriftReport",
     "Explanation",
     "GaussianNB",
     "LinearDiscriminantAnalysis",
@@ -90,6 +94,7 @@ __all__ = [
     "decision",
     "diagnostics",
     "discriminant_analysis",
+    "drift",
     "evaluate",
     "get_num_threads",
     "io",

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 
-def _format_cell(cell: Any) -> str:
+def format_cell(cell: Any) -> str:
     if isinstance(cell, float):
         if math.isnan(cell):
             return "-"
@@ -25,7 +25,7 @@ class TextTable(NamedTuple):
         cls, corner: str, headings: Iterable[Any], names: Iterable[Any], cells: Iterable[Iterable[Any]]
     ) -> "TextTable":
         rows = [[corner, *headings], *([name, *row] for name, row in zip(names, cells, strict=True))]
-        return cls([[_format_cell(cell) for cell in row] for row in rows])
+        return cls([[format_cell(cell) for cell in row] for row in rows])
 
     @property
     def width(self) -> int:
@@ -44,3 +44,8 @@ class TextTable(NamedTuple):
             tags = ["th"] + ["td" if i else "th"] * (len(row) - 1)
             lines.append("".join(f"<{tag}>{html.escape(cell)}</{tag}>" for tag, cell in zip(tags, row, strict=True)))
         return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+
+
+def as_html(parts: Iterable[str | TextTable]) -> str:
+    """A report's lines as paragraphs, between its tables."""
+    return "".join(f"<p>{html.escape(part)}</p>" if isinstance(part, str) else part.as_html() for part in parts)

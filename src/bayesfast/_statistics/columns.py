@@ -11,8 +11,11 @@ from bayesfast._input.numeric import NumericReader, NumericRows
 from bayesfast._kernels.input.labels import tally_pairs
 from bayesfast._records import ClassWeights, Length, OwnSizes, Record, Shape
 from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, per_weight, scaled_sums
+from bayesfast._statistics.count_tables import sums_by
 from bayesfast._statistics.densities import Densities
+from bayesfast._statistics.histogram import Histogram
 from bayesfast._statistics.moments import Moments
+from bayesfast._statistics.sample import BY_ROWS, RowSample, SampleSize
 from bayesfast._typing import Array, Codes, Floats
 
 # The distribution of an undeclared numeric column until it has had a third value. Then it becomes Gaussian.
@@ -46,6 +49,13 @@ def _counts_by_class(batch: LabelledBatch[Any], codes: Codes, n_values: int) -> 
     return counts
 
 
+def _rows_by_code(batch: LabelledBatch[Any], codes: Codes, n_values: int) -> Floats | None:
+    """The number of rows of positive weight with each code, or None if there are no weights."""
+    if batch.weights is None:
+        return None
+    return _counts_by_class(replace(batch, weights=np.sign(batch.weights)), codes, n_values).sum(axis=0)
+
+
 def binarised(values: Array) -> Codes:
     """1 for a positive value, 0 for any other, and 2 for a missing one."""
     return np.where(values == values, values > 0, 2).astype(np.int32)
@@ -55,6 +65,8 @@ def binarised(values: Array) -> Codes:
 class Categories(Record, record="categories"):
     values: CategoryValues
     counts: Annotated[Floats, Shape("classes", "categories")]
+    # The view by rows that `sample` describes. None if every row was given a weight of 1.
+    rows: Annotated[Floats, Shape("categories", non_negative=True)] | None = None
 
     @classmethod
     def of(cls, batch: LabelledBatch[Any], column: Column) -> Self:
@@ -64,28 +76,41 @@ class Categories(Record, record="categories"):
             raise column.refuse_value(others[0], "Other rows have strings", "Use one type for the whole column.")
         counts = _counts_by_class(batch, codes, len(values))
         kept = [i for i, has_weight in enumerate(counts.sum(axis=0).tolist()) if has_weight and kinds[i] != "missing"]
-        return cls.from_unsorted([_as_builtin_scalar(values[i]) for i in kept], counts[:, kept])
+        rows = _rows_by_code(batch, codes, len(values))
+        return cls.from_unsorted(
+            [as_builtin_scalar(values[i]) for i in kept], counts[:, kept], None if rows is None else rows[kept]
+        )
 
     @classmethod
-    def from_unsorted(cls, values: list[Any], counts: Floats) -> Self:
+    def from_unsorted(cls, values: list[Any], counts: Floats, rows: Floats | None = None) -> Self:
         """Sort the values, and add the counts of equal ones."""
         position = {value: i for i, value in enumerate(sorted(set(values)))}
         totals = np.zeros((len(position), len(counts)))
-        np.add.at(totals, np.array([position[value] for value in values], np.intp), counts.T)
-        return cls(list(position), totals.T)
+        positions = np.array([position[value] for value in values], np.intp)
+        np.add.at(totals, positions, counts.T)
+        return cls(list(position), totals.T, None if rows is None else sums_by(positions, rows))
+
+    def by_view(self) -> Floats:
+        """Each category's count over all classes, by rows and by weight."""
+        weights = self.counts.sum(axis=0)
+        return np.array([weights if self.rows is None else self.rows, weights])
 
     def merge(self, other: Self) -> Self:
         if self.values and other.values and isinstance(self.values[0], str) != isinstance(other.values[0], str):
             raise ValueError(
                 f"it has had both {show_labels(self.values[:3])} and {show_labels(other.values[:3])}. Use one type."
             )
-        return self.from_unsorted(self.values + other.values, np.hstack([self.counts, other.counts]))
+        rows = None
+        if self.rows is not None or other.rows is not None:
+            rows = np.append(self.by_view()[BY_ROWS], other.by_view()[BY_ROWS])
+        return self.from_unsorted(self.values + other.values, np.hstack([self.counts, other.counts]), rows)
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         return replace(self, counts=among_classes(self.counts, positions, n_classes))
 
     def scaled(self, factor: float) -> Self:
-        return replace(self, counts=scaled_sums(self.counts, factor))
+        rows = None if self.rows is None else scaled_sums(self.rows, factor)
+        return type(self)(self.values, scaled_sums(self.counts, factor), rows)
 
     def check(self) -> None:
         require_one_kind(self.values)
@@ -101,13 +126,17 @@ class Categories(Record, record="categories"):
             variance = (shares * (values - origin - offset) ** 2).sum(axis=1, keepdims=True)
         return Moments(weight, origin, offset, variance)
 
+    def as_histogram(self) -> Histogram:
+        """The histogram of a column whose categories are numbers."""
+        return Histogram.of_values(np.array(self.values, np.float64), self.by_view())
+
 
 def require_one_kind(values: list[Any]) -> None:
     if not any(all(isinstance(value, kinds) for value in values) for kinds in (str, int | float)):
         raise ValueError("categories must be all strings or all numbers")
 
 
-def _as_builtin_scalar(value: Any) -> Any:
+def as_builtin_scalar(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | int | float) else float(value)
 
@@ -124,7 +153,10 @@ def _two_values(batch: LabelledBatch[Any], values: Array) -> Categories | None:
     codes[values != values] = 2
     counts = _counts_by_class(batch, codes, 2)
     seen = counts.any(axis=0)
-    return Categories.from_unsorted(np.array([low, high], np.float64)[seen].tolist(), counts[:, seen])
+    rows = _rows_by_code(batch, codes, 2)
+    return Categories.from_unsorted(
+        np.array([low, high], np.float64)[seen].tolist(), counts[:, seen], None if rows is None else rows[seen]
+    )
 
 
 def _numeric_summary(batch: LabelledBatch[Any], name: Any, values: Array, distribution: str) -> Moments | Densities:
@@ -155,13 +187,14 @@ _STATISTICS_TYPES: dict[str | None, type] = {
 class ColumnSummary(Record, record="column_summary"):
     distribution: str | None  # None while the column is undeclared and has been missing throughout
     statistics: Any  # of the type in _STATISTICS_TYPES
+    histogram: Histogram | None = None  # of a column with moments or densities, unless a file of version 1 gave some
 
     def check(self) -> None:
         if not isinstance(self.statistics, _STATISTICS_TYPES[self.distribution]):
             raise ValueError(f"the statistics do not suit the distribution {self.distribution}")
 
     @classmethod
-    def of(cls, batch: LabelledBatch[Any], name: Any, declared: str | None) -> Self:
+    def of(cls, batch: LabelledBatch[Any], name: Any, declared: str | None, sample: RowSample) -> Self:
         if declared == "ignore":
             return cls(declared, None)
         column = batch.X.frame.column(name)
@@ -175,10 +208,12 @@ class ColumnSummary(Record, record="column_summary"):
         values = column.numbers()
         require_in_range(column, values, distribution)
         if distribution == "bernoulli":
-            return cls(distribution, Categories([False, True], _counts_by_class(batch, binarised(values), 2)))
+            codes = binarised(values)
+            flags = Categories([False, True], _counts_by_class(batch, codes, 2), _rows_by_code(batch, codes, 2))
+            return cls(distribution, flags)
         if declared is None and (two_values := _two_values(batch, values)) is not None:
             return cls(TWO_VALUED, two_values)
-        return cls(distribution, _numeric_summary(batch, name, values, distribution))
+        return cls(distribution, _numeric_summary(batch, name, values, distribution), Histogram.of(values, sample))
 
     @property
     def is_two_valued(self) -> bool:
@@ -188,7 +223,9 @@ class ColumnSummary(Record, record="column_summary"):
         )
 
     def as_gaussian(self) -> Self:
-        return type(self)("gaussian", self.statistics.as_moments()) if self.is_two_valued else self
+        if not self.is_two_valued:
+            return self
+        return type(self)("gaussian", self.statistics.as_moments(), self.statistics.as_histogram())
 
     def merge(self, other: Self) -> Self:
         if self.distribution is None or other.distribution is None:
@@ -205,12 +242,15 @@ class ColumnSummary(Record, record="column_summary"):
                 f"it was {first.distribution} and now is {second.distribution}. "
                 "Use one dtype, or name it in distributions."
             )
-        return type(self)(first.distribution, first.statistics and first.statistics.merge(second.statistics))
+        statistics = first.statistics and first.statistics.merge(second.statistics)
+        histogram = first.histogram and second.histogram and first.histogram.merge(second.histogram)
+        return type(self)(first.distribution, statistics, histogram)
 
     def scaled(self, factor: float) -> Self:
         if isinstance(self.statistics, Densities):
             raise ValueError("This model was fitted with a kernel density, which needs all the rows at once. Call fit.")
-        return replace(self, statistics=self.statistics and self.statistics.scaled(factor))
+        statistics = self.statistics and self.statistics.scaled(factor)
+        return type(self)(self.distribution, statistics, self.histogram and self.histogram.scaled(factor))
 
 
 @dataclass(frozen=True)
@@ -219,12 +259,18 @@ class ColumnStatistics(Statistics, record="column_statistics"):
     columns: Annotated[dict[Any, Annotated[ColumnSummary, OwnSizes(features=1)]], Length("features")]  # by name
     from_dicts: bool  # dicts may leave a column out, so later rows may bring new columns
     keeps_two_values: bool = True  # False in files of version 1, whose numeric columns all stay Gaussian
+    recorded_size: SampleSize | None = None  # None in files of version 1
+
+    @property
+    def size(self) -> SampleSize:
+        return self.recorded_size or SampleSize.of_equal_rows(self.weight.sum())
 
     @classmethod
     def of(cls, batch: LabelledBatch[Any], declared: dict[Any, str | None]) -> Self:
         weight = np.bincount(batch.codes, batch.weights, batch.n_classes).astype(np.float64)
-        columns = {name: ColumnSummary.of(batch, name, distribution) for name, distribution in declared.items()}
-        return cls(weight, columns, batch.X.frame.is_records)
+        sample = RowSample.of(batch)
+        columns = {name: ColumnSummary.of(batch, name, distribution, sample) for name, distribution in declared.items()}
+        return cls(weight, columns, batch.X.frame.is_records, recorded_size=sample.size)
 
     def merge(self, other: Self) -> Self:
         for one, another in ((self, other), (other, self)):
@@ -245,7 +291,9 @@ class ColumnStatistics(Statistics, record="column_statistics"):
             if merged.distribution == TWO_VALUED and not keeps_two_values:
                 merged = merged.as_gaussian()
             columns[name] = merged
-        return type(self)(self.weight + other.weight, columns, self.from_dicts and other.from_dicts, keeps_two_values)
+        from_dicts = self.from_dicts and other.from_dicts
+        size = self.size.merge(other.size)
+        return type(self)(self.weight + other.weight, columns, from_dicts, keeps_two_values, size)
 
     def expanded(self, positions: Codes, n_classes: int) -> Self:
         columns = {
@@ -256,4 +304,5 @@ class ColumnStatistics(Statistics, record="column_statistics"):
 
     def scaled(self, factor: float) -> Self:
         columns = {name: column.scaled(factor) for name, column in self.columns.items()}
-        return replace(self, weight=scaled_sums(self.weight, factor), columns=columns)
+        weight = scaled_sums(self.weight, factor)
+        return replace(self, weight=weight, columns=columns, recorded_size=self.size.scaled(factor))

@@ -15,11 +15,12 @@ from bayesfast._core.state import FittedState, Schema
 from bayesfast._input.constraints import ARRAY, BOOLEAN, NONE, Constraint, integer_from, one_of
 from bayesfast._parameters.scorecard.model import ScorecardParameters
 from bayesfast._scoring.frames import FrameReader
+from bayesfast._statistics.profiles import TableProfile
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.scorecard._fitting import Options, fit_scorecard
 from bayesfast.scorecard._listing import list_weights
 
-_State = FittedState[None, ScorecardParameters]
+_State = FittedState[TableProfile, ScorecardParameters]
 
 
 def _is_count(value: Any) -> bool:
@@ -52,7 +53,7 @@ _SEED = Constraint("an int from 0 to 2**32 - 1", lambda value: _is_count(value) 
 _RANDOM_STATE = _SEED | Constraint("a RandomState", lambda value: isinstance(value, np.random.RandomState)) | NONE
 
 
-class ScorecardClassifier(PosteriorClassifier[None, ScorecardParameters]):
+class ScorecardClassifier(PosteriorClassifier[TableProfile, ScorecardParameters]):
     """An accurate model of a raw table. Its log-odds are a sum of weights, looked up in tables of one column or two.
 
     X is a pandas, polars or Arrow table, an array, a list of dicts or one dict. Columns are matched by name, and may
@@ -146,9 +147,10 @@ class ScorecardClassifier(PosteriorClassifier[None, ScorecardParameters]):
             classes, batch = read_batch(name, FrameReader(name), X, y, sample_weight, is_all=True)
             frame = batch.X.frame
             frame.require_rows()
-            parameters = fit_scorecard(frame, batch, Options(*(getattr(self, field) for field in Options._fields)))
+            options = Options(*(getattr(self, field) for field in Options._fields))
+            parameters, profile = fit_scorecard(frame, batch, options)
             schema = Schema(self._compat.as_classes(classes)).with_columns(parameters.columns)
-            return self._publish(FittedState(schema, parameters))
+            return self._publish(FittedState(schema, parameters, profile))
 
     def tables(self) -> dict[str, Array]:
         """The whole model, with a line for each weight, ready for a DataFrame.

@@ -12,12 +12,14 @@ from bayesfast._parameters.scorecard.discriminant import Discriminant
 from bayesfast._parameters.scorecard.features import Intervals
 from bayesfast._parameters.scorecard.model import ScorecardParameters
 from bayesfast._statistics.batch import LabelledBatch
+from bayesfast._statistics.profiles import TableProfile
 from bayesfast._threads import map_all
 from bayesfast._typing import Floats
 from bayesfast.scorecard._assembly import assemble
 from bayesfast.scorecard._columns import MAX_BINS, BinnedFeature, Request, exact_numbers, features_of
 from bayesfast.scorecard._discriminant import fit_discriminant
 from bayesfast.scorecard._merging import merge_bins
+from bayesfast.scorecard._profile import Profiler
 from bayesfast.scorecard._refinement import Refinement
 from bayesfast.scorecard._repeats import recount
 from bayesfast.scorecard._rows import FEWEST_TO_HOLD_OUT, TrainingRows
@@ -40,7 +42,9 @@ class Options(NamedTuple):
     random_state: Any
 
 
-def fit_scorecard(frame: Frame, batch: LabelledBatch[Any], options: Options) -> ScorecardParameters:
+def fit_scorecard(
+    frame: Frame, batch: LabelledBatch[Any], options: Options
+) -> tuple[ScorecardParameters, TableProfile]:
     requests = _requests(frame.names, options, batch.n_classes)
     if frame.n_rows * batch.n_classes > MAX_PROBABILITIES:
         raise ValueError(
@@ -50,7 +54,8 @@ def fit_scorecard(frame: Frame, batch: LabelledBatch[Any], options: Options) -> 
     class_weights = np.bincount(batch.codes, batch.weights, batch.n_classes)
     priors = Priors.of(class_weights / class_weights.sum(), class_weights > 0, are_chosen=False)
     seed = _seed(options.random_state)
-    rows, features = _read(frame, requests, batch, seed)
+    profiler = Profiler(batch)
+    rows, features = _read(frame, requests, batch, seed, profiler)
     _require_few_enough_weights(features, batch.n_classes)
 
     selection = Selection(Refinement(rows, priors.probabilities))
@@ -67,7 +72,8 @@ def fit_scorecard(frame: Frame, batch: LabelledBatch[Any], options: Options) -> 
     if options.max_bins < MAX_BINS:
         card = merge_bins(card, options.max_bins)
     ignored = [name for name in frame.names if name not in requests]
-    return ScorecardParameters(priors, frame.names, ignored, *card, discriminant)
+    parameters = ScorecardParameters(priors, frame.names, ignored, *card, discriminant)
+    return parameters, profiler.profile(frame.names, card.features)
 
 
 def _seed(random_state: Any) -> int:
@@ -111,13 +117,13 @@ def _listed_pairs(options: Options) -> list[tuple[Any, ...]] | None:
 
 
 def _read(
-    frame: Frame, requests: dict[Any, Request], batch: LabelledBatch[Any], seed: int
+    frame: Frame, requests: dict[Any, Request], batch: LabelledBatch[Any], seed: int, profiler: Profiler
 ) -> tuple[TrainingRows, list[BinnedFeature]]:
     rows = TrainingRows.of(batch, seed)
     # Rows are compared by their bins. Among a few rows, coarse bins would make different ones look the same.
     are_few = len(rows) < FEWEST_TO_HOLD_OUT
     finest = {name: request._replace(max_bins=MAX_BINS) for name, request in requests.items()} if are_few else requests
-    features = _features(frame, finest, rows, batch)
+    features = _features(frame, finest, rows, batch, profiler)
     recounted = recount(rows, features, seed)
     if recounted is rows and not are_few:
         return rows, features
@@ -125,10 +131,18 @@ def _read(
 
 
 def _features(
-    frame: Frame, requests: dict[Any, Request], rows: TrainingRows, batch: LabelledBatch[Any]
+    frame: Frame,
+    requests: dict[Any, Request],
+    rows: TrainingRows,
+    batch: LabelledBatch[Any],
+    profiler: Profiler | None = None,
 ) -> list[BinnedFeature]:
     def read(name: Any) -> list[BinnedFeature]:
-        return features_of(frame.column(name), requests[name], rows, batch)
+        column = frame.column(name)
+        features = features_of(column, requests[name], rows, batch)
+        if profiler is not None:
+            profiler.add(column, requests[name])
+        return features
 
     by_column = map_all(read, list(requests)) if len(rows) >= _ROWS_FOR_THREADS else map(read, requests)
     return [feature for features in by_column for feature in features]
