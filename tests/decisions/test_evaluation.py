@@ -184,6 +184,12 @@ def test_weighted_figures_are_those_of_scikit_learn(scale):
     close(report.mean_cost, 1 - model.score(X, y, weights))
 
 
+def test_large_sums_of_weights_print_as_whole_numbers():
+    model = bf.GaussianNB.from_parameters([[0], [10]], [[1], [1]], [1, 1])
+    lines = str(bf.evaluate(model, [[0], [10]], [0, 1], sample_weight=[123456.7, 2.5])).splitlines()
+    assert [line.split()[1:] for line in lines[1:3]] == [["123457", "0"], ["0", "2.5"]]
+
+
 def test_a_row_without_weight_is_left_out_even_if_its_class_is_impossible():
     model = bf.MultinomialNB(alpha=0).fit([[1, 0], [1, 1]], [0, 1])
     X, y = [[1, 0], [1, 1], [1, 1]], [0, 1, 0]

@@ -54,11 +54,14 @@ def _sums(block: Block) -> Floats:
     gaps = top - (winners == truth)
     losses = -log_proba[own]
     proba[own] -= 1
-    squared_errors = np.einsum("kr,kr->r", proba, proba)
-    squared_errors += truth >= len(proba)  # an unseen label misses a class of probability 0 by 1
+    unseen = len(truth) - len(losses)  # each such row misses a class of probability 0 by 1
     if weights is not None:
-        losses, squared_errors, gaps = losses * weights[own[1]], squared_errors * weights, gaps * weights
-    return np.array([losses.sum(), squared_errors.sum(), *np.bincount(bins, gaps, _CALIBRATION_BINS)])
+        losses *= weights[own[1]]
+        gaps *= weights
+        proba *= np.sqrt(weights)
+        unseen = weights[truth >= len(proba)].sum()
+    squared_error = np.einsum("kr,kr->", proba, proba) + unseen
+    return np.array([losses.sum(), squared_error, *np.bincount(bins, gaps, _CALIBRATION_BINS)])
 
 
 def probability_scores(posterior: Predictor, X: Data, truth: Codes, weights: Floats | None) -> ProbabilityScores:

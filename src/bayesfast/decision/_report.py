@@ -23,6 +23,11 @@ def _formatted(value: float) -> str:
     return "-" if np.isnan(value) else f"{value:.4f}" if abs(value) < 1e6 else f"{value:.3g}"
 
 
+def _rounded(counts: Array) -> Array:
+    """Large sums of weights as whole numbers, which a table prints without an exponent."""
+    return np.where(counts >= 1000, counts.round(), counts)
+
+
 def _shortened(label: Any) -> Any:
     """A long name loses its middle. More of its end is kept, since that is where lineages and paths differ."""
     if not isinstance(label, str) or len(label) <= _LONGEST_NAME:
@@ -111,7 +116,7 @@ class Report:
         """The whole matrix if it can be read, and otherwise its largest errors."""
         labels, choices = self._true_labels, self._choices
         if max(len(self.classes), len(choices)) <= _FEW_CLASSES and len(self.unseen_labels) <= _SHOWN:
-            cells = self.confusion_matrix.tolist()
+            cells = _rounded(self.confusion_matrix).tolist()
             matrix = (
                 TextTable.of("true class \\ predicted", choices, labels, cells)
                 if self.actions is None
@@ -121,7 +126,7 @@ class Report:
                 return [matrix]
         pairs = self._by_true_class.tocoo()
         right = np.append(self._right_choices, np.full(len(self.unseen_labels), -1))
-        errors = np.where(pairs.col == right[pairs.row], 0, pairs.data)
+        errors = np.where(pairs.col == right[pairs.row], 0, _rounded(pairs.data))
         if not errors.any():
             return ["No row was given the wrong class."]
         shown = _largest(errors)
@@ -140,7 +145,8 @@ class Report:
         missed = sizes - self._by_true_class[np.arange(len(sizes)), self._right_choices]
         shown = _largest(missed) if is_summary else np.arange(len(sizes))
         names = [_shortened(label) for label in self.classes[shown].tolist()]
-        cells = [[sizes[k], *(_formatted(each[k]) for each in figures)] for k in shown]
+        n_rows = _rounded(sizes)
+        cells = [[n_rows[k], *(_formatted(each[k]) for each in figures)] for k in shown]
         headings = ["rows", "precision", "recall", "AUC", "average precision"]
         if not is_summary:
             return [TextTable.of("class", headings, names, cells)]
