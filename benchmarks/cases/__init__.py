@@ -1,9 +1,22 @@
 """Every benchmark case. `make targets` and asv time `CASES`, and `make compare` times `GRID`."""
 
-from . import decisions, grid, many_counts, metrics, models, scorecard, sequences, tables, taxonomy, top_classes
+from . import (
+    decisions,
+    explanations,
+    grid,
+    many_counts,
+    metrics,
+    models,
+    scorecard,
+    sequences,
+    tables,
+    taxonomy,
+    top_classes,
+)
 
 CASES = [*models.CASES, *sequences.CASES, *metrics.CASES, *decisions.CASES, *tables.CASES, *scorecard.CASES]
 CASES += many_counts.CASES
 CASES += top_classes.CASES
 CASES += taxonomy.CASES
+CASES += explanations.CASES
 GRID = grid.CASES

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     )
     from bayesfast import plot as plot
     from bayesfast._core.explanation import Explanation
+    from bayesfast._core.reasons import Reason
     from bayesfast._drift import ColumnDrift, DriftReport, drift
     from bayesfast._persistence.archive import load, save
     from bayesfast.decision import (
@@ -68,6 +69,7 @@ _NAMES_BY_MODULE = {
     "text": ["TextClassifier"],
     "_drift": ["ColumnDrift", "DriftReport", "drift"],
     "_core.explanation": ["Explanation"],
+    "_core.reasons": ["Reason"],
 }
 
 __all__ = [
@@ -88,6 +90,7 @@ __all__ = [
     "NearestCentroid",
     "NeymanPearsonClassifier",
     "QuadraticDiscriminantAnalysis",
+    "Reason",
     "ScorecardClassifier",
     "TaxonomyClassifier",
     "TextClassifier",

@@ -269,7 +269,7 @@ def gaussian_report(X: Data, y: Data) -> GaussianReport:
     classes, codes = read_labels(y)
     require_same_length(X=table.n_rows, y=len(codes))
     batch = LabelledBatch(table, codes, None, len(classes))
-    names = table.column_names
+    names = list(table.column_names)
     scatter = Scatter.of(batch, pooled=False)
     means = scatter.moments.mean
     pooled = whitening_of(scatter.pooled_root(), np.abs(means).max(axis=0), scatter.precision)

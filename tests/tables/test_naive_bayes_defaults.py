@@ -20,7 +20,6 @@ def second_class(model, X):
 
 
 def assert_explained(model, X):
-    """`explain` works in NumPy, so it checks the kernel."""
     explanation = model.explain(X, target=model.classes_[1], versus=model.classes_[0])
     log_odds = np.diff(model.predict_log_proba(X)[:, :2])[:, 0]
     close(explanation.baseline + explanation.contributions.sum(axis=1), log_odds, 1e-8, 1e-9)

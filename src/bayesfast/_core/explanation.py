@@ -1,18 +1,27 @@
 """Exact additive explanations. Every model's log-odds are a baseline plus one term for each part of a row."""
 
-from dataclasses import dataclass
+import sys
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from bayesfast._core.reasons import Reasons
 from bayesfast._input.constraints import integer_from, require_valid
-from bayesfast._input.labels import as_column, positions_in, read_labels, show_labels
-from bayesfast._parameters.contributions import ClassPair
+from bayesfast._input.numeric import NumberedColumns
+from bayesfast._kernels.explain import strongest
+from bayesfast._parameters.contributions import ClassPair, Contributions, Runs
 from bayesfast._typing import Array, Floats, Positions
 
+_COUNT = integer_from(0)
 
-@dataclass(frozen=True, repr=False)
+
+def _checked_count(method: str, k: Any) -> int:
+    if type(k) is not int or k < 0:
+        require_valid(method, "k", k, _COUNT)
+    return min(int(k), sys.maxsize)
+
+
 class Explanation:
     """Why a model prefers one class to another: baseline + a row's contributions = its log-odds.
 
@@ -31,15 +40,41 @@ class Explanation:
     --------
     >>> from bayesfast import TextClassifier
     >>> model = TextClassifier().fit(["win cash now", "lunch now"], ["spam", "ham"])
-    >>> [word for word, _ in model.explain(["Cash for lunch? Cash!"]).top(0, 2)]
+    >>> explanation = model.explain(["Cash for lunch? Cash!"])
+    >>> [word for word, _ in explanation.top(0, 2)]
     ['cash', 'lunch']
+    >>> [(reason.name, int(reason.value)) for reason in explanation.reasons(2)[0]]
+    [('cash', 2)]
     """
 
-    baseline: Floats
-    contributions: Any
-    target: Array
-    versus: Array
-    names: Any
+    def __init__(self, parts: Contributions, pair: ClassPair, classes: Array) -> None:
+        self._parts = parts
+        self._pair = pair
+        self._classes = classes
+
+    # The forms that users read can take longer to make than all the rest, so each waits until it is asked for.
+
+    @property
+    def baseline(self) -> Floats:
+        return self._parts.baseline
+
+    @cached_property
+    def contributions(self) -> Any:
+        values = self._parts.values
+        return values.shaped() if isinstance(values, Runs) else values
+
+    @cached_property
+    def target(self) -> Array:
+        return self._classes.take(self._pair.target)
+
+    @cached_property
+    def versus(self) -> Array:
+        return self._classes.take(self._pair.versus)
+
+    @cached_property
+    def names(self) -> Any:
+        names = self._parts.names
+        return list(names) if isinstance(names, NumberedColumns | tuple) else names
 
     def top(self, row: int = 0, k: int = 5) -> list[tuple[Any, float]]:
         """One row's largest contributions, whether for the target or against it.
@@ -56,19 +91,57 @@ class Explanation:
         list of (name, float)
             Each contribution with the name of its column, word or position, the largest in size first.
         """
-        require_valid("top", "k", k, integer_from(0))
-        if not -len(self.baseline) <= row < len(self.baseline):
-            raise IndexError(f"There is no row {row}; the explanation has {len(self.baseline)}.")
-        if isinstance(self.contributions, csr_array):
-            entries = self.contributions[[row]]
-            columns, values = entries.indices, entries.data
-        else:
-            columns, values = np.arange(len(self.contributions[row])), self.contributions[row]
-        order = np.argsort(-np.abs(values), kind="stable")[:k]
-        if isinstance(self.contributions, list):
-            symbols = self.names[row]
-            return [(f"{i}:{'?' if symbols[i] is None else symbols[i]}", float(values[i])) for i in order]
-        return [(self.names[columns[i]], float(values[i])) for i in order]
+        k = _checked_count("top", k)
+        parts = self._parts
+        n_rows = len(parts.baseline)
+        if not -n_rows <= row < n_rows:
+            raise IndexError(f"There is no row {row}; the explanation has {n_rows}.")
+        row %= n_rows
+        values = parts.values[row]
+        order = (-np.abs(values)).argsort(kind="stable")[:k]
+        places = order + parts.values.starts[row] if isinstance(parts.values, Runs) else order
+        return list(zip(self._names_at([row] * len(order), places), values[order].tolist(), strict=True))
+
+    def reasons(self, k: int = 3) -> Reasons:
+        """For every row, the parts that most favour its target.
+
+        Parameters
+        ----------
+        k : int, default=3
+            The most reasons for a row. One that has fewer positive contributions gets fewer.
+
+        Returns
+        -------
+        sequence of list of Reason
+            Each row's `Reason(name, value, contribution)`, the strongest first. They are chosen at once, and become
+            Python objects when they are read. `list` gives a plain list of lists.
+        """
+        k = _checked_count("reasons", k)
+        values = self._parts.values
+        if isinstance(values, Runs):
+            return Reasons(strongest.of_runs(values.values, values.starts, k), self._describe)
+        return Reasons(strongest.of_matrix(values, k), self._describe)
+
+    def _describe(self, rows: Positions, places: Positions) -> tuple[list[Any], list[Any]]:
+        """The names and the cells at some places."""
+        cells = self._parts.cells
+        return (
+            self._symbols_at(rows, places) if cells is None else (self._names_at(rows, places), cells.at(rows, places))
+        )
+
+    def _names_at(self, rows: Any, places: Positions) -> list[Any]:
+        _, values, names, cells = self._parts
+        if cells is None:
+            return self._symbols_at(np.asarray(rows, np.intp), places)[0]
+        return [names[column] for column in (values.columns[places] if isinstance(values, Runs) else places).tolist()]
+
+    def _symbols_at(self, rows: Positions, places: Positions) -> tuple[list[Any], list[Any]]:
+        """The names of some positions in sequences, and their symbols."""
+        _, runs, sequences, _ = self._parts
+        positions = places - runs.starts[rows]
+        symbols = sequences._symbols_at(rows, positions)
+        pairs = zip(positions.tolist(), symbols, strict=True)
+        return [f"{position}:{'?' if symbol is None else symbol}" for position, symbol in pairs], symbols
 
     def __repr__(self) -> str:
         lines = [f"Explanation of {len(self.baseline)} rows"]
@@ -76,26 +149,3 @@ class Explanation:
             reasons = "".join(f", {name!r} {value:+.3g}" for name, value in self.top(row, 3))
             lines.append(f"  {self.target[row]} over {self.versus[row]}: baseline {self.baseline[row]:+.3g}{reasons}")
         return "\n".join(lines)
-
-
-def _named_classes(labels: Any, classes: Array, n_rows: int, name: str) -> Positions:
-    present, codes = read_labels(as_column([labels] if np.ndim(labels) == 0 else labels, name), name)
-    positions = positions_in(classes, present)
-    if (positions < 0).any():
-        raise ValueError(
-            f"{name} names {show_labels(present[positions < 0])}, but the classes are {show_labels(classes)}."
-        )
-    if len(codes) not in (1, n_rows):
-        raise ValueError(f"{name} has {len(codes)} labels for {n_rows} rows. Give one label, or one for each row.")
-    return np.resize(positions[codes].astype(np.intp), n_rows)
-
-
-def compared_classes(scores: Floats, classes: Array, target: Any, versus: Any) -> ClassPair:
-    if len(classes) < 2:
-        raise ValueError("An explanation compares two classes, but the model has only one.")
-    first = scores.argmax(axis=1) if target is None else _named_classes(target, classes, len(scores), "target")
-    if versus is not None:
-        return ClassPair(first, _named_classes(versus, classes, len(scores), "versus"))
-    rivals = np.nan_to_num(scores, copy=False)
-    rivals[np.arange(len(scores)), first] = -np.inf
-    return ClassPair(first, rivals.argmax(axis=1))

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
-import numpy as np
 from sklearn.base import clone
 
 from bayesfast._core.estimator import Estimator
-from bayesfast._core.explanation import Explanation, compared_classes
+from bayesfast._core.explainer import Explainer
+from bayesfast._core.explanation import Explanation
 from bayesfast._core.state import FittedState, PriorChange, S
 from bayesfast._input.priors import normalised, read_priors
 from bayesfast._parameters.base import PosteriorParameters
@@ -127,16 +127,15 @@ class PosteriorClassifier(Estimator[S, P]):
         -------
         Explanation
         """
+        explainer = self._explainer()
+        classes = explainer.predictor.labels
+        return explainer.read(X).run_checked(lambda rows: Explanation(*explainer.split(rows, target, versus), classes))
+
+    def _explainer(self) -> Explainer:
+        if explainer := self._state.predictors.get("explainer"):
+            return explainer
         state = self._fitted_state()
-        predictor, classes = self._predictor_of(state), state.schema.classes
-
-        def explained(rows: Any) -> Explanation:
-            pair = compared_classes(predictor.score_rows(rows, "scores"), classes, target, versus)
-            with np.errstate(invalid="ignore"):
-                baseline, values, names = state.usable_parameters.contributions(rows, pair)
-            return Explanation(baseline, values, classes[pair.target], classes[pair.versus], names)
-
-        return predictor.reader.read(X).run_checked(explained)
+        return state.predictors.setdefault("explainer", Explainer(self._predictor_of(state), state.usable_parameters))
 
     def _predictor(self) -> Predictor:
         return self._state.predictors.get("posterior") or super()._predictor()  # one row feels every call

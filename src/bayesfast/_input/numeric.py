@@ -1,7 +1,7 @@
 """Numeric tables: arrays, lists, frames and sparse matrices, read in place wherever possible."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ import scipy.sparse
 from sklearn.utils.validation import check_array
 
 from bayesfast._input.cells import as_array, unmasked_rows
+from bayesfast._input.given_cells import ColumnCells, GivenCells, MatrixCells
 from bayesfast._input.libraries import as_frame, frame_library, names_of
 from bayesfast._input.numeric_frames import frame_values, whole_frame
 from bayesfast._input.sparse import as_csr, require_well_formed, without_duplicates
@@ -112,6 +113,20 @@ def _values_of(X: Data, reader: NumericReader) -> Any:
     return array.astype(np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64)
 
 
+class NumberedColumns(Sequence[str]):
+    """The names "x0", "x1" and so on, made when they are read: a sparse matrix may have millions of columns."""
+
+    def __init__(self, n_columns: int) -> None:
+        self._numbers = range(n_columns)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, column: Any) -> Any:
+        numbers = self._numbers[column]
+        return [f"x{number}" for number in numbers] if isinstance(numbers, range) else f"x{numbers}"
+
+
 class NumericRows:
     """An X whose shape and column names are checked. Its values are checked later, by the kernel that reads them."""
 
@@ -136,8 +151,14 @@ class NumericRows:
         return batches.from_matrix(self.values)
 
     @property
-    def column_names(self) -> list[str]:
-        return list(self.reader.names or (f"x{column}" for column in range(self.n_columns)))
+    def column_names(self) -> Sequence[str]:
+        return self.reader.names or NumberedColumns(self.n_columns)
+
+    def given_cells(self) -> GivenCells:
+        """Those of dense rows."""
+        if isinstance(self.values, tuple):
+            return ColumnCells([column.copy() for column in self.values])
+        return MatrixCells(self.values.copy("K"))
 
     def rows(self, start: int, stop: int) -> batches.Batch:
         return self.batch.rows(start, stop)

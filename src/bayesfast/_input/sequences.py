@@ -52,6 +52,12 @@ class Sequences:
         symbols = self._alphabet.symbols
         return [symbols.item(code) if code < len(symbols) else None for code in self.codes[starts:stops]]
 
+    def _symbols_at(self, rows: Array, positions: Array) -> list[Any]:
+        """The symbol at each position of each of these sequences, or None where it is outside the alphabet."""
+        symbols = self._alphabet.symbols
+        codes = self.codes[self.starts[rows] + positions].tolist()
+        return [symbols.item(code) if code < len(symbols) else None for code in codes]
+
     def __repr__(self) -> str:
         return f"<Sequences: {len(self)}, with {(self.stops - self.starts).sum()} symbols in all>"
 

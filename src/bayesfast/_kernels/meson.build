@@ -1,5 +1,7 @@
 # Modules that are compiled once.
 portable_modules = [
+  'explain/class_pairs',
+  'explain/stored_cells',
   'fit/binning',
   'fit/log_probabilities',
   'fit/main_effects',
@@ -23,6 +25,8 @@ portable_modules = [
 
 # Modules that are compiled once for each instruction set. __init__.py finds them by their file names.
 vector_modules = [
+  'explain/distances',
+  'explain/strongest',
   'fit/class_sums',
   'fit/kmer_counts',
   'fit/ngram_counts',

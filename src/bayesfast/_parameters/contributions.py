@@ -1,25 +1,69 @@
 """How a row's log-odds are split among its parts. The models' parameters build on these."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from bayesfast._input.given_cells import GivenCells, StoredCells
 from bayesfast._input.numeric import NumericRows
 from bayesfast._input.sparse import without_duplicates
-from bayesfast._threads import row_blocks
+from bayesfast._kernels.explain import class_pairs, stored_cells
+from bayesfast._kernels.input.batches import Batch
+from bayesfast._scoring.frames import FewRecords, FrameRows
+from bayesfast._scoring.predictor import for_each_block
+from bayesfast._scoring.scorers import Scorer
+from bayesfast._threads import map_all, row_blocks
 from bayesfast._typing import Array, Floats, Positions
 
 _BLOCK_CELLS = 1 << 15
 
 
+@dataclass(slots=True)
+class Runs:
+    """The contributions to sparse rows or to sequences, one row after another."""
+
+    values: Floats
+    starts: Positions  # of each row, and then the end of the last
+    columns: Any = None  # of each value; None for sequences
+    n_columns: int = 0
+
+    @classmethod
+    def of_sequences(cls, values: Floats, ends: Array) -> Self:
+        return cls(values, np.concatenate([[0], ends]).astype(np.intp))
+
+    def __getitem__(self, row: int) -> Floats:
+        return self.values[self.starts[row] : self.starts[row + 1]]
+
+    def shaped(self) -> Any:
+        """As users get them: a sparse array, or an array for each sequence."""
+        n_rows = len(self.starts) - 1
+        if self.columns is None:
+            return np.split(self.values, self.starts[1:-1])[:n_rows]
+        # A copy, since SciPy rearranges a matrix's arrays in place.
+        return csr_array((self.values, self.columns, self.starts), shape=(n_rows, self.n_columns), copy=True)
+
+
 class Contributions(NamedTuple):
     baseline: Floats  # (rows,)
-    values: Any  # shaped like X
-    names: Any  # of the columns, or of each row's symbols
+    values: Any  # an array shaped like X, or `Runs`
+    names: Any  # of the columns; or each row's symbols, with a method `_symbols_at`
+    cells: GivenCells | None = None  # None for sequences
+
+    def scale(self, factors: Floats, rests: Floats) -> None:
+        """Make each row's sum factor × sum + rest. The factors are positive, and the rests finite."""
+        baseline, values, _, _ = self
+        if isinstance(values, Runs):
+            values.values *= factors.repeat(np.diff(values.starts))
+        else:
+            values *= factors[:, None]
+        baseline *= factors
+        baseline += rests
 
 
+@np.errstate(invalid="ignore")
 def difference(first: Floats, second: Floats) -> Floats:
     """first - second, but 0 where both are -inf: what rules out both classes favours neither."""
     return np.where(first == second, 0, first - second)
@@ -33,52 +77,85 @@ class ClassPair(NamedTuple):
 
     def gap(self, by_class: Floats) -> Floats:
         """For each row, the target's entry minus the other class's."""
+        if by_class.ndim == 1:
+            return class_pairs.gaps(np.asarray(by_class, np.float64), self)
         return difference(by_class[self.target], by_class[self.versus])
 
     def of_rows(self, rows: Any) -> "ClassPair":
         return ClassPair(self.target[rows], self.versus[rows])
 
 
-def _by_block(rows: NumericRows, pair: ClassPair, contribute: Callable[[Floats, ClassPair], Floats]) -> Floats:
+def table_contributions(
+    rows: FrameRows | FewRecords,
+    pair: ClassPair,
+    bias: Floats,
+    scorer: Scorer,
+    contribute: Callable[[Batch, ClassPair, Positions, Floats], None],
+) -> Contributions:
+    """`contribute(batch, pair, places, out)` writes the kernel's column j to out[places[j]], which starts as zeros."""
+    names, places, cells = rows.shown()
+    values = np.zeros((len(names), rows.n_rows))
+    for_each_block(lambda block: contribute(rows.rows(*block), pair, places, values), rows, scorer)
+    return Contributions(pair.gap(bias), values.T, names, cells)
+
+
+def _by_block(
+    rows: NumericRows, pair: ClassPair, baseline: Floats, contribute: Callable[[Floats, ClassPair], Floats]
+) -> Contributions:
     values = np.empty((rows.n_rows, rows.n_columns))
-    for start, stop in row_blocks(rows.n_rows, _BLOCK_CELLS / rows.n_columns):
-        values[start:stop] = contribute(rows.dense_rows(np.arange(start, stop)), pair.of_rows(slice(start, stop)))
-    return values
+
+    def fill(block: tuple[int, int]) -> None:
+        values[slice(*block)] = contribute(rows.dense_rows(np.arange(*block)), pair.of_rows(slice(*block)))
+
+    map_all(fill, row_blocks(rows.n_rows, _BLOCK_CELLS / rows.n_columns))
+    return Contributions(baseline, values, rows.column_names, rows.given_cells())
 
 
 def cell_contributions(
     rows: NumericRows, pair: ClassPair, baseline: Floats, term: Callable[[Floats, Positions], Floats]
 ) -> Contributions:
     """`term(X, a class for each row)` is what each cell adds to that class's score."""
-    values = _by_block(rows, pair, lambda X, sides: difference(term(X, sides.target), term(X, sides.versus)))
-    return Contributions(baseline, values, rows.column_names)
+    return _by_block(rows, pair, baseline, lambda X, sides: difference(term(X, sides.target), term(X, sides.versus)))
 
 
+@np.errstate(invalid="ignore")
 def _weighted(x: Floats, gaps: Floats, rows: NumericRows, threshold: float | None) -> Floats:
     if threshold is not None:
         x = (x > (np.float32(threshold) if rows.single_precision else threshold)).astype(np.float64)
     return np.where(x == 0, 0, x * gaps)
 
 
+def _in_order(rows: NumericRows) -> tuple[Positions, Positions, Positions, Array]:
+    """Where a sparse matrix's rows start, and the row, column and value of each cell, once and in order."""
+    if (found := stored_cells.in_order(rows.batch)) is not None:
+        return *found[:3], rows.values.data[found[3]]
+    X = without_duplicates(rows.values)
+    return X.indptr.astype(np.intp), np.arange(rows.n_rows).repeat(np.diff(X.indptr)), X.indices, X.data
+
+
 def nonzero_contributions(
-    rows: NumericRows, pair: ClassPair, weights_at: Callable[[Positions, Array], Floats], threshold: float | None
-) -> Any:
+    rows: NumericRows,
+    pair: ClassPair,
+    baseline: Floats,
+    weights_at: Callable[[Positions, Array], Floats],
+    threshold: float | None,
+) -> Contributions:
     """Each cell times the gap between the two classes' weights, which are looked up only where a cell is not 0."""
 
-    def of_cells(x: Floats, sides: ClassPair, columns: Array) -> Floats:
-        gaps = difference(weights_at(sides.target, columns), weights_at(sides.versus, columns))
-        return _weighted(x, gaps, rows, threshold)
+    def of_cells(x: Floats, sides: ClassPair, owners: Positions, columns: Array) -> Floats:
+        target, versus = weights_at(np.array(sides).take(owners, axis=1), columns)
+        return _weighted(x, difference(target, versus), rows, threshold)
 
     def of_block(X: Floats, sides: ClassPair) -> Floats:
         cells = np.nonzero(X)
-        X[cells] = of_cells(X[cells], sides.of_rows(cells[0]), cells[1])
+        X[cells] = of_cells(X[cells], sides, *cells)
         return X
 
     if not rows.is_sparse:
-        return _by_block(rows, pair, of_block)
-    X = csr_array(without_duplicates(rows.values), dtype=np.float64)
-    X.data = of_cells(X.data, pair.of_rows(np.repeat(np.arange(rows.n_rows), np.diff(X.indptr))), X.indices)
-    return X
+        return _by_block(rows, pair, baseline, of_block)
+    starts, owners, columns, cells = _in_order(rows)
+    values = of_cells(cells.astype(np.float64, copy=False), pair, owners, columns)
+    return Contributions(baseline, Runs(values, starts, columns, rows.n_columns), rows.column_names, StoredCells(cells))
 
 
 def linear_contributions(
@@ -101,13 +178,11 @@ def linear_contributions(
 
     baseline = pair.gap(bias)
     if not rows.is_sparse:
-        values = _by_block(
-            rows, pair, lambda X, sides: _weighted(X - midpoints(sides), sides.gap(weights), rows, threshold)
+        return _by_block(
+            rows, pair, baseline, lambda X, sides: _weighted(X - midpoints(sides), sides.gap(weights), rows, threshold)
         )
-        return Contributions(baseline, values, rows.column_names)
-    X = nonzero_contributions(rows, pair, lambda classes, columns: weights[classes, columns], threshold)
     if means is not None:
         at_means = weights @ means.T  # [whose weights, whose mean]
         ends = (difference(at_means[pair.target, side], at_means[pair.versus, side]) for side in pair)
         baseline = baseline - sum(ends) / 2
-    return Contributions(baseline, X, rows.column_names)
+    return nonzero_contributions(rows, pair, baseline, lambda classes, columns: weights[classes, columns], threshold)

@@ -12,6 +12,7 @@ from bayesfast._parameters.contributions import (
     ClassPair,
     Contributions,
     cell_contributions,
+    difference,
     linear_contributions,
     nonzero_contributions,
 )
@@ -46,8 +47,7 @@ class MultinomialParameters(Parameters, record="multinomial_parameters"):
     def contributions(self, rows: NumericRows, pair: ClassPair) -> Contributions:
         table = self.log_probabilities
         if isinstance(table, WeightTable):
-            values = nonzero_contributions(rows, pair, table.at, None)
-            return Contributions(pair.gap(self.priors.bias), values, rows.column_names)
+            return nonzero_contributions(rows, pair, pair.gap(self.priors.bias), table.at, None)
         return linear_contributions(rows, pair, table, self.priors.bias)
 
 
@@ -101,8 +101,8 @@ class BernoulliParameters(Parameters, record="bernoulli_parameters"):
         """A column contributes what its presence adds to a row that has nothing, so sparse rows stay sparse."""
         present = self.log_probabilities
         if isinstance(present, BernoulliTable):
-            values = nonzero_contributions(rows, pair, present.presence_gains, self.threshold)
-            parts = Contributions(pair.gap(self.priors.bias + present.all_absent), values, rows.column_names)
+            baseline = pair.gap(self.priors.bias + present.all_absent)
+            parts = nonzero_contributions(rows, pair, baseline, present.presence_gains, self.threshold)
             counter = present.lack_counter(self.threshold)
         else:
             parts, counter = self._dense_contributions(rows, pair, present)
@@ -111,7 +111,7 @@ class BernoulliParameters(Parameters, record="bernoulli_parameters"):
         # With alpha=0, lacking a column that a class always has rules that class out.
         lacks_one = Predictor(rows.reader, counter, np.arange(counter.n_classes)).score_rows(rows, "scores") < 0
         target, versus = (np.where(lacks_one[np.arange(rows.n_rows), side], -np.inf, 0) for side in pair)
-        return parts._replace(baseline=parts.baseline + target - versus)
+        return parts._replace(baseline=parts.baseline + difference(target, versus))
 
     def _dense_contributions(
         self, rows: NumericRows, pair: ClassPair, present: Floats

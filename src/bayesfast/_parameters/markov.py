@@ -13,7 +13,7 @@ from bayesfast._kernels.score.markov_terms import StepReader
 from bayesfast._memory import has_memory
 from bayesfast._parameters.base import Parameters
 from bayesfast._parameters.chains import Chains
-from bayesfast._parameters.contributions import ClassPair, Contributions, difference
+from bayesfast._parameters.contributions import ClassPair, Contributions, Runs, difference
 from bayesfast._scoring.predictor import Scoring
 from bayesfast._statistics.ngrams import dense_step, require_suited
 from bayesfast._statistics.sparse_table import SparseTable
@@ -107,4 +107,4 @@ class MarkovParameters(Parameters, record="markov_parameters"):
             return baseline, np.where((lead >= 0)[owners], forward, backward)
 
         baseline, values = map(difference, baseline_and_steps(pair.target), baseline_and_steps(pair.versus))
-        return Contributions(baseline, np.split(values, ends[:-1])[: len(ends)], encoded)
+        return Contributions(baseline, Runs.of_sequences(values, ends), encoded)

@@ -20,7 +20,7 @@ from bayesfast._kernels.score.rounded_table import RoundedTable
 from bayesfast._kernels.strings import kmers as kmer_kernels
 from bayesfast._kernels.strings.repeats import distinct_sequences
 from bayesfast._parameters.base import Parameters
-from bayesfast._parameters.contributions import ClassPair, Contributions
+from bayesfast._parameters.contributions import ClassPair, Contributions, Runs
 from bayesfast._parameters.priors import Priors
 from bayesfast._records import ClassWeights, Shape
 from bayesfast._scoring.predictor import Scoring
@@ -51,6 +51,13 @@ class KmerNames:
     def __getitem__(self, row: int) -> list[str | None]:
         text = "".join(base or "N" for base in self.reads[row]) + "N"
         return [None if "N" in (kmer := text[i : i + self.k]) else kmer for i in range(len(text) - 1)]
+
+    def _symbols_at(self, rows: Array, positions: Array) -> list[str | None]:
+        """The k-mer that starts at each position of each of these reads."""
+        lengths = self.reads.stops[rows] - self.reads.starts[rows]
+        bases = [self.reads._symbols_at(rows, np.minimum(positions + i, lengths - 1)) for i in range(self.k)]
+        fits = (positions + self.k <= lengths).tolist()
+        return ["".join(kmer) if fit and None not in kmer else None for fit, *kmer in zip(fits, *bases, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -138,5 +145,5 @@ class TaxonomyParameters(Parameters, record="taxonomy_parameters"):
         target, versus = (self.weights.at(classes, features * is_seen) * is_seen for classes in sides)
         values = np.zeros(len(owners))
         values[starts] = target - versus - sides.gap(self.penalties)
-        by_read = np.split(values, reads.stops[:-1])[: len(reads)]
+        by_read = Runs.of_sequences(values, reads.stops)
         return Contributions(pair.gap(self.priors.bias), by_read, KmerNames(reads, self.k))

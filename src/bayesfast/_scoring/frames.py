@@ -1,7 +1,8 @@
 """Reading and scoring a mixed table, whose columns are matched by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from bayesfast._input.cell_readers import CategoryCoder, CellReader, NumberReader
 from bayesfast._input.columns import Column
 from bayesfast._input.frames import Frame
+from bayesfast._input.given_cells import ColumnCells, GivenCells, MatrixCells, RecordCells, copy_of_column
 from bayesfast._kernels.input import batches
 from bayesfast._kernels.score.output_plan import OutputPlan
 from bayesfast._scoring.scorers import Scorer
-from bayesfast._typing import Array, Data
+from bayesfast._typing import Array, Data, Positions
 
 Result = TypeVar("Result")
 
@@ -40,14 +42,32 @@ class FrameReader:
 
     def read(self, X: Data) -> "FrameRows":
         frame = Frame(X, self.names, self.ignored, expects_names=self.expects_names, model_name=self.model_name)
-        return FrameRows(self, frame)
+        return FrameRows(self, frame, X if type(X) is np.ndarray and X.ndim == 2 else None)
+
+    def places_among(self, names: Sequence[Any]) -> Positions:
+        """For each of the kernel's columns, the position of its name."""
+        positions = {name: position for position, name in enumerate(names)}
+        return np.array([positions[name] for name, _ in self.columns], np.intp)
+
+    @cached_property
+    def places(self) -> Positions:
+        return self.places_among(self.names or ())
+
+
+class Shown(NamedTuple):
+    """The columns of a result that is shaped like X."""
+
+    names: tuple[Any, ...]
+    places: Positions  # of each of the kernel's columns among them
+    cells: GivenCells
 
 
 class FrameRows:
     single_precision = False
     max_block_rows = 1 << 16
 
-    def __init__(self, reader: FrameReader, frame: Frame) -> None:
+    def __init__(self, reader: FrameReader, frame: Frame, matrix: Array | None = None) -> None:
+        self._matrix = matrix  # X, if it is one
         self.reader = reader
         self.frame = frame
         self.n_rows = frame.n_rows
@@ -63,10 +83,17 @@ class FrameRows:
         columns = tuple([self.cells(column, start, stop) for column in self.reader.columns])
         return batches.from_columns(columns, stop - start, start)
 
-    def shown_names(self) -> list[Any]:
-        """The columns of a result that is shaped like X: in X's own order, if it has one and no other columns."""
-        names = list(self.reader.names or ())
-        return self.frame.names if not self.frame.is_records and set(self.frame.names) <= set(names) else names
+    def shown(self) -> Shown:
+        """The columns come in X's own order, if it has one and no other columns."""
+        frame, names = self.frame, self.reader.names or ()
+        if not frame.is_records and set(frame.names) <= set(names):
+            names = tuple(frame.names)
+        places = self.reader.places_among(names)
+        if self._matrix is not None:
+            return Shown(names, places, MatrixCells(self._matrix.copy("K")))
+        used = set(places.tolist())
+        columns = [copy_of_column(frame.data(name)) if j in used else None for j, name in enumerate(names)]
+        return Shown(names, places, ColumnCells(columns))
 
     def run_checked(self, job: Callable[[Self], Result]) -> Result:
         try:
@@ -78,12 +105,38 @@ class FrameRows:
         raise ValueError(f"Row {row} of X {self.reader.why_no_score}")
 
 
+class FewRecords:
+    """Dicts whose cells the fast path has read. They stand in for `FrameRows` in an explanation."""
+
+    single_precision = False
+    max_block_rows = _FEW_RECORDS
+
+    def __init__(self, reader: FrameReader, records: list[dict[Any, Any]], cells: Array) -> None:
+        self._reader = reader
+        self._records = records
+        self.rows = batches.from_matrix(cells).rows
+        self.n_rows = len(records)
+        self.size = cells.size
+
+    def shown(self) -> Shown:
+        names = self._reader.names or ()
+        return Shown(names, self._reader.places, RecordCells(list(map(dict, self._records)), names))
+
+    def run_checked(self, job: Callable[[Any], Result]) -> Result:
+        try:
+            return job(self)
+        except batches.BadRow:
+            pass  # the usual way words the error
+        return self._reader.read(self._records).run_checked(job)
+
+
 class FrameScorer:
     """A kernel that takes the reader's columns, and fast paths for a few dicts and for a small array of numbers."""
 
     def __init__(self, reader: FrameReader, kernel: Scorer) -> None:
         names = reader.names or ()
         self._kernel = kernel
+        self._reader = reader
         self.n_features = len(names)
         self.n_classes = kernel.n_classes
         self._names = frozenset(names)
@@ -112,6 +165,11 @@ class FrameScorer:
     def score_plain(self, X: Data, plan: OutputPlan, keep_single_precision: bool) -> Array | None:
         cells = self._cells_of_array(X) if type(X) is np.ndarray else self._cells_of_records(X)
         return None if cells is None else self._kernel.score_plain(cells, plan, False)
+
+    def few_records(self, X: Data) -> FewRecords | None:
+        """X, if it is a few dicts that the fast path takes."""
+        cells = self._cells_of_records(X)
+        return None if cells is None else FewRecords(self._reader, [X] if type(X) is dict else X, cells)
 
     def _cells_of_array(self, X: Array) -> Array | None:
         if self._takes_all_columns:

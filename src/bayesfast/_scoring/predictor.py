@@ -21,6 +21,7 @@ _SHORTEST_BLOCK = 250_000
 _LONGEST_BLOCK = 25_000_000
 _BLOCKS_PER_THREAD = 4
 _TILE_ROWS = 32
+_VISITED_SCORES = 1 << 19  # 4 MB
 
 
 class Input(Protocol):
@@ -69,6 +70,16 @@ def _blocks(n_rows: int, cost: float, max_rows: int) -> list[tuple[int, int]]:
     share = cost / (n_threads * _BLOCKS_PER_THREAD) if n_threads > 1 else cost
     rows = n_rows * min(max(share, _SHORTEST_BLOCK), _LONGEST_BLOCK) / cost
     return row_blocks(n_rows, min(-(-rows // _TILE_ROWS) * _TILE_ROWS if rows > 4 else rows, max_rows))
+
+
+def for_each_block(
+    job: Callable[[tuple[int, int]], None], rows: Input, scorer: Scorer, max_rows: int = 1 << 30
+) -> None:
+    """Share (start, stop) of the rows out among the threads, in blocks that suit the scorer's cost."""
+    if rows.n_rows == 1:
+        job((0, 1))
+    else:
+        map_all(job, _blocks(rows.n_rows, scorer.cost(rows.n_rows, rows.size), min(rows.max_block_rows, max_rows)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +142,18 @@ class Predictor:
 
         return self.reader.read(X).run_checked(with_shared_term)
 
+    def visit_scores(self, rows: Input, visit: Callable[[Floats, int], None]) -> None:
+        """Call `visit(scores, first row)` on each block of rows, so that no array has every row's scores."""
+        plan = (self._plans.get("scores") or self._prepare("scores"))[0]
+
+        def visit_block(block: tuple[int, int]) -> None:
+            start, stop = block
+            scores = plan.new_output(stop - start, False)
+            self.scorer.score(rows.rows(start, stop), plan, scores, rows.size * (stop - start) / rows.n_rows)
+            visit(scores, start)
+
+        for_each_block(visit_block, rows, self.scorer, max(_TILE_ROWS, _VISITED_SCORES // self.scorer.n_classes))
+
     def score_rows(self, rows: Input, output: Request) -> Array:
         plan = (self._plans.get(output) or self._prepare(output))[0]
         for _, _, costs in self.row_costs:
@@ -149,5 +172,5 @@ class Predictor:
             if as_objects:
                 self.labels.take(part, out=out[start:stop], mode="clip")
 
-        map_all(score_block, _blocks(rows.n_rows, self.scorer.cost(rows.n_rows, rows.size), rows.max_block_rows))
+        for_each_block(score_block, rows, self.scorer)
         return out

@@ -35,6 +35,7 @@ from bayesfast._statistics.columns import TWO_VALUED, ColumnStatistics
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.naive_bayes._importances import ImportanceAttribute, mixed_information
+from bayesfast.naive_bayes._listing import list_parameters
 
 CHOICES = (*(name for name in DISTRIBUTIONS if name != TWO_VALUED), "ignore")
 
@@ -99,6 +100,21 @@ class NaiveBayes(BayesClassifier[ColumnStatistics, TableParameters]):
         self.distributions = distributions
         self.alpha = alpha
         self.priors = priors
+
+    def tables(self) -> dict[str, Array]:
+        """The whole model, with a line for each parameter of each class, ready for a DataFrame.
+
+        The priors come first. A column that is ignored, or a number that never varied, has no lines.
+
+        Returns
+        -------
+        dict of ndarray
+            `term` is "prior" or a column, and `distribution` is as in `distributions_`. `parameter` is such as "mean",
+            "standard deviation", "rate", "probability" or "density". `bin` is the category of a probability or the
+            point of a density, and otherwise None. `value` is the parameter's in `class`, after any smoothing.
+        """
+        state = self._fitted_state()
+        return list_parameters(state.usable_parameters, state.schema.classes)
 
     def _why_not_mergeable(self) -> str | None:
         declared = self.distributions if isinstance(self.distributions, Mapping) else {}

@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 
+from bayesfast._kernels.input.batches import Batch
 from bayesfast._kernels.score.scorer import Scorer
 from bayesfast._typing import Floats
 
@@ -15,3 +16,4 @@ class DiscriminantScorer(Scorer):
         degrees_of_freedom: float,
         bias: Floats,
     ) -> None: ...
+    def scaled(self, batch: Batch) -> Floats: ...

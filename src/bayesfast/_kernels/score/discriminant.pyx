@@ -1,17 +1,21 @@
 """A scorecard's discriminant, added to the scores of its tables."""
 
+cimport numpy as cnp
+from cpython.mem cimport PyMem_RawFree
 from libc.math cimport INFINITY, NAN
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from bayesfast._kernels.input.batches cimport COLUMNS, FLOAT64, MATRIX, OK, Rows, Status, Strided
+from bayesfast._kernels.input.batches cimport COLUMNS, FLOAT64, MATRIX, OK, Batch, Rows, Status, Strided
 from bayesfast._kernels.input.dense_tiles cimport column_from, widen
 from bayesfast._kernels.score.scorer cimport Scorer, as_float64
-from bayesfast._kernels.simd.tiles cimport LINE, TILE, TILE_VECTORS, round_up
+from bayesfast._kernels.simd.tiles cimport LINE, TILE, TILE_VECTORS, allocate, line_aligned, round_up
 from bayesfast._kernels.simd.vector cimport (
     LANES, v_abs, v_add, v_asinh, v_fma, v_if_equal, v_if_greater, v_log1p, v_max, v_mul, v_set, v_store, v_sub, vec,
 )
 
 import numpy as np
+
+cnp.import_array()
 
 
 cdef struct Scaling:  # of one column
@@ -111,6 +115,27 @@ cdef class DiscriminantScorer(Scorer):
         if status == OK:
             self.add_densities(<vec*>squares, <vec*>lines, count, <vec*>scores)
         return status
+
+    def scaled(self, Batch batch not None):
+        """The rows z of a batch, as an array of (columns, rows)."""
+        cdef const Rows* rows = &batch.view
+        if not self.layouts >> rows.layout & 1 or rows.width != self.n_features:
+            raise TypeError("the scorer and the batch do not suit each other")
+        cdef cnp.npy_intp shape[2]
+        shape[0], shape[1] = self.n_scaled, rows.stop - rows.start
+        cdef cnp.ndarray result = cnp.PyArray_EMPTY(2, shape, cnp.NPY_DOUBLE, 0)
+        cdef double* out = <double*>cnp.PyArray_DATA(result)
+        cdef void* memory = allocate(TILE)
+        cdef Py_ssize_t j, row, count
+        with nogil:
+            for j in range(self.n_scaled):
+                for row from rows.start <= row < rows.stop by TILE:
+                    count = min(<Py_ssize_t>TILE, rows.stop - row)
+                    scale_column(self.scalings + j, column_from(rows, row, self.scalings[j].column), count, line_aligned(memory))
+                    memcpy(out, line_aligned(memory), count * sizeof(double))
+                    out += count
+        PyMem_RawFree(memory)
+        return result
 
     cdef void add_densities(self, const vec* squares, const vec* lines, Py_ssize_t count, vec* scores) noexcept nogil:
         cdef const vec* shared = squares + self.n_classes * TILE_VECTORS

@@ -1,7 +1,8 @@
 from collections.abc import Sequence
 
+from bayesfast._kernels.input.batches import Batch
 from bayesfast._kernels.score.scorer import Scorer
-from bayesfast._typing import Floats
+from bayesfast._typing import Floats, Positions
 
 class MixedScorer(Scorer):
     def __init__(
@@ -15,4 +16,7 @@ class MixedScorer(Scorer):
         curves: Sequence[tuple[Floats, Floats, Floats, float, float]],
         categories: object,
         bias: Floats,
+    ) -> None: ...
+    def contributions(
+        self, batch: Batch, pair: tuple[Positions, Positions], places: Positions, out: Floats
     ) -> None: ...

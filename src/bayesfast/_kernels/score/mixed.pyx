@@ -1,17 +1,22 @@
 """Scores for data with a distribution for each column, and with missing cells."""
 
+cimport numpy as cnp
+from cpython.mem cimport PyMem_RawFree
 from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, fabs, isnan
+from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
-from bayesfast._kernels.input.batches cimport COLUMNS, MATRIX, OK, Rows, Status
+from bayesfast._kernels.explain.class_pairs cimport ByColumn, Pairs, checked_by_column, checked_pairs, column_at, difference
+from bayesfast._kernels.input.batches cimport COLUMNS, MATRIX, OK, Batch, Rows, Status
+from bayesfast._kernels.input.category_codes cimport load_categories
 from bayesfast._kernels.input.dense_tiles cimport load_tile
 from bayesfast._kernels.score.lookup cimport CategoryScorer
 from bayesfast._kernels.score.scorer cimport Scorer, pack_transposed, table_stride
 from bayesfast._kernels.simd.accumulate cimport add_panels, add_tile
 from bayesfast._kernels.simd.microkernels cimport PRODUCT, SQUARE_OR_SKIP, WeightTable, subtable
 from bayesfast._kernels.simd.search cimport find_knots
-from bayesfast._kernels.simd.tiles cimport CHUNK, TILE, TILE_SIZE, TILE_VECTORS, Prefetcher
+from bayesfast._kernels.simd.tiles cimport CHUNK, LINE, TILE, TILE_SIZE, TILE_VECTORS, Prefetcher, allocate, line_aligned
 from bayesfast._kernels.simd.vector cimport (
     LANES, NARROW_PANEL, v_add, v_fma, v_if_equal, v_if_greater, v_line, v_log, v_max, v_mul, v_nan_if_negative,
     v_nan_unless_finite, v_set, v_sub, vec,
@@ -19,6 +24,9 @@ from bayesfast._kernels.simd.vector cimport (
 
 import numpy as np
 
+
+cdef enum:
+    EXPLAINED_ROWS = 16 * TILE  # go through one column after another, so that few stretches of memory are in use at once
 
 cdef enum ColumnKind:
     NORMAL, LOG_NORMAL, POISSON
@@ -30,6 +38,10 @@ cdef struct Curve:  # a piecewise linear log-density
     const double* slopes  # [knot, class]
     double centre, softness
     bint is_step  # two knots, no slope and no warp
+
+
+cdef inline double choose(Py_ssize_t is_first, double first, double second) noexcept nogil:
+    return first if is_first else second
 
 
 cdef inline Rows some_columns(const Rows* rows, Py_ssize_t first, Py_ssize_t width) noexcept nogil:
@@ -126,11 +138,67 @@ cdef class MixedScorer(Scorer):
             width = min(<Py_ssize_t>CHUNK, self.n_curves - column)
             load_tile(rows, row, count, start + column, width, scratch, scratch + TILE_SIZE)
             for j in range(width):
-                if self.curves[column + j].is_step:
-                    add_step(self.curves + column + j, <vec*>scratch + j * TILE_VECTORS, count, self.n_classes, <vec*>scores)
-                else:
-                    add_curve(self.curves + column + j, scratch + j * TILE, count, self.n_classes, scores)
+                self.add_piecewise(self.curves + column + j, scratch + j * TILE, count, scores)
         return OK
+
+    def contributions(self, Batch batch not None, pair, cnp.ndarray places, cnp.ndarray out):
+        """out[places[j], row] = column j's term for the row's target, less its term for the other class of the pair."""
+        cdef const Rows* rows = &batch.view
+        if not self.layouts >> rows.layout & 1 or rows.width != self.n_features:
+            raise TypeError("the scorer and the batch do not suit each other")
+        cdef Pairs pairs = checked_pairs(pair, rows.start, rows.stop, self.n_classes)
+        cdef ByColumn by_column = checked_by_column(out, places, rows)
+        cdef void* memory = allocate(2 * TILE_SIZE + TILE * (self.n_classes + LINE))
+        cdef Py_ssize_t start, stop, column, row
+        with nogil:
+            for start from rows.start <= start < rows.stop by EXPLAINED_ROWS:
+                stop = min(start + EXPLAINED_ROWS, rows.stop)
+                for column in range(self.n_features):
+                    for row from start <= row < stop by TILE:
+                        self.compare_terms(
+                            rows, row, min(<Py_ssize_t>TILE, stop - row), column, Pairs(pairs.target + row, pairs.versus + row),
+                            column_at(&by_column, column, row), line_aligned(memory),
+                        )
+        PyMem_RawFree(memory)
+
+    cdef void compare_terms(
+        self, const Rows* rows, Py_ssize_t row, Py_ssize_t count, Py_ssize_t column, Pairs pairs, double* out, double* scratch
+    ) noexcept nogil:
+        """The contributions of one column to a tile's rows."""
+        cdef Py_ssize_t first_category = self.ends[<int>POISSON] + self.n_curves
+        cdef double* terms = scratch + 2 * TILE_SIZE
+        cdef uint32_t table_rows[TILE]
+        cdef const double* by_class
+        cdef Rows codes
+        cdef Py_ssize_t r
+        if column >= first_category:
+            codes = some_columns(rows, first_category, self.n_features - first_category)
+            load_categories(&codes, row, count, column - first_category, 1, self.categories.starts, table_rows, scratch)
+            for r in range(count):
+                by_class = self.categories.table.a + table_rows[r] * self.categories.table.stride
+                out[r] = difference(by_class[pairs.target[r]], by_class[pairs.versus[r]])
+            return
+        memset(terms, 0, self.n_classes * TILE * sizeof(double))
+        if column < self.ends[<int>POISSON]:
+            self.add_parametric(
+                NORMAL if column < self.ends[<int>NORMAL] else LOG_NORMAL if column < self.ends[<int>LOG_NORMAL] else POISSON,
+                rows, row, count, column, 1, terms, scratch,
+            )
+        else:
+            load_tile(rows, row, count, column, 1, scratch, scratch + TILE_SIZE)
+            self.add_piecewise(self.curves + column - self.ends[<int>POISSON], scratch, count, terms)
+        if self.n_classes > 2:
+            for r in range(count):
+                out[r] = difference(terms[pairs.target[r] * TILE + r], terms[pairs.versus[r] * TILE + r])
+            return
+        for r in range(count):  # the same without lookups, which lets it run in vectors
+            out[r] = difference(choose(pairs.target[r], terms[TILE + r], terms[r]), choose(pairs.versus[r], terms[TILE + r], terms[r]))
+
+    cdef inline void add_piecewise(self, const Curve* curve, const double* x, Py_ssize_t count, double* scores) noexcept nogil:
+        if curve.is_step:
+            add_step(curve, <const vec*>x, count, self.n_classes, <vec*>scores)
+        else:
+            add_curve(curve, x, count, self.n_classes, scores)
 
     cdef void add_parametric(
         self, ColumnKind kind, const Rows* rows, Py_ssize_t row, Py_ssize_t count, Py_ssize_t column, Py_ssize_t width,

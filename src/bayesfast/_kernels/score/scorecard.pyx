@@ -1,14 +1,17 @@
 """Scores that are a sum of weights, each looked up in a table of one feature or two."""
 
+cimport numpy as cnp
+from cpython.mem cimport PyMem_RawFree
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from bayesfast._kernels.input.batches cimport COLUMNS, MATRIX, OK, Rows, Status, Strided
+from bayesfast._kernels.explain.class_pairs cimport ByColumn, Pairs, checked_by_column, checked_pairs, column_at
+from bayesfast._kernels.input.batches cimport COLUMNS, MATRIX, OK, Batch, Rows, Status, Strided
 from bayesfast._kernels.input.dense_tiles cimport column_from, widen
 from bayesfast._kernels.score.scorer cimport Scorer, gather_rows, table_stride
 from bayesfast._kernels.simd.search cimport Grid, new_search, search, search_bytes
-from bayesfast._kernels.simd.tiles cimport TILE, round_up
+from bayesfast._kernels.simd.tiles cimport TILE, allocate, line_aligned, round_up
 from bayesfast._kernels.simd.vector cimport LANES, v_abs, v_add, v_if_equal, v_load, v_load_half, v_set, v_store, vec
 
 
@@ -182,10 +185,8 @@ cdef class ScorecardScorer(Scorer):
             memcpy(scores + (self.n_classes - 1) * TILE, sums, TILE * sizeof(double))
         return OK
 
-    cdef void sum_block(self, const Rows* rows, Py_ssize_t row, double* scratch) noexcept nogil:
+    cdef inline Block block_from(self, const Rows* rows, Py_ssize_t row, double* scratch) noexcept nogil:
         cdef Block block
-        cdef Py_ssize_t i
-        cdef Py_ssize_t grouped = self.n_pairs - self.n_pairs % GROUP
         block.count = min(self.block_rows, rows.stop - row)
         block.height = self.block_height(rows)
         block.sums = scratch
@@ -195,6 +196,12 @@ cdef class ScorecardScorer(Scorer):
         block.cells = <int64_t*>(block.x + 3 * block.height)
         block.places = <uint32_t*>(block.x + 4 * block.height)
         block.pair_bins = <uint8_t*>(block.places + GROUP * BLOCK)
+        return block
+
+    cdef void sum_block(self, const Rows* rows, Py_ssize_t row, double* scratch) noexcept nogil:
+        cdef Block block = self.block_from(rows, row, scratch)
+        cdef Py_ssize_t i
+        cdef Py_ssize_t grouped = self.n_pairs - self.n_pairs % GROUP
         memset(scratch, 0, block.height * (self.sum_stride + 2) * sizeof(double))
         for i in range(self.n_read):
             find_slots(self.features + i, column_from(rows, row, self.features[i].column), &block)
@@ -235,28 +242,84 @@ cdef class ScorecardScorer(Scorer):
 
     cdef inline void add_pairs(self, const Pair* pairs, int n_tables, const Block* block) noexcept nogil:
         cdef const double* tables[GROUP]
-        cdef const uint8_t* first
-        cdef const uint8_t* second
-        cdef uint32_t* places
-        cdef uint32_t width
-        cdef uint32_t stride = self.weight_stride
-        cdef Py_ssize_t r
-        cdef Py_ssize_t count = block.count
         cdef int t
         for t in range(n_tables):
             tables[t] = pairs[t].weights
-            first = block.pair_bins + pairs[t].first * block.height
-            second = block.pair_bins + pairs[t].second * block.height
-            places = block.places + t * BLOCK
-            width = pairs[t].width
-            for r in range(count):
-                places[r] = (first[r] * width + second[r]) * stride
+            find_places(pairs + t, self.weight_stride, block, block.places + t * BLOCK)
         if self.n_sums == 1:
             add_weights(tables, n_tables, block)
         elif 2 * self.n_sums <= LANES:
             add_weight_vectors(tables, n_tables, True, LANES, block)
         else:
             add_weight_vectors(tables, n_tables, False, self.sum_stride, block)
+
+    def contributions(self, Batch batch not None, pair, cnp.ndarray places, cnp.ndarray out):
+        """Add to out[places[j], row] what column j adds to the log-odds of the row's pair of classes.
+
+        A table of two features gives half of its weight to the column of each.
+        """
+        cdef const Rows* rows = &batch.view
+        if not self.layouts >> rows.layout & 1 or rows.width != self.n_features:
+            raise TypeError("the scorer and the batch do not suit each other")
+        cdef Pairs classes = checked_pairs(pair, rows.start, rows.stop, self.n_classes)
+        cdef ByColumn by_column = checked_by_column(out, places, rows)
+        cdef void* memory = allocate(self.scratch_size(rows))
+        cdef Py_ssize_t row
+        with nogil:
+            for row from rows.start <= row < rows.stop by self.block_rows:
+                self.split_block(rows, row, Pairs(classes.target + row, classes.versus + row), &by_column, line_aligned(memory))
+        PyMem_RawFree(memory)
+
+    cdef void split_block(self, const Rows* rows, Py_ssize_t row, Pairs classes, const ByColumn* out, double* scratch) noexcept nogil:
+        cdef Block block = self.block_from(rows, row, scratch)
+        cdef Feature feature
+        cdef const Pair* pair
+        cdef uint8_t* pair_bins
+        cdef double* gaps = block.sums
+        cdef double* first
+        cdef double* second
+        cdef const double* weights
+        cdef Py_ssize_t i, r
+        cdef Py_ssize_t count = block.count
+        memset(block.x, 0, 2 * block.height * sizeof(double))
+        for i in range(self.n_read):
+            feature = self.features[i]
+            find_slots(&feature, column_from(rows, row, feature.column), &block)
+            pair_bins = block.pair_bins + i * block.height
+            first = column_at(out, feature.column, row)
+            for r in range(count):
+                pair_bins[r] = feature.pair_bins[block.slots[r]]
+            for r in range(count if feature.weights != NULL else 0):
+                weights = feature.weights + feature.single_bins[block.slots[r]] * self.weight_stride
+                first[r] += weight_gap(weights, self.n_sums, classes, r)
+        for i in range(self.n_pairs):
+            pair = self.pairs + i
+            find_places(pair, self.weight_stride, &block, block.places)
+            for r in range(count):
+                gaps[r] = weight_gap(pair.weights + block.places[r], self.n_sums, classes, r) / 2
+            first = column_at(out, self.features[pair.first].column, row)
+            second = column_at(out, self.features[pair.second].column, row)
+            for r in range(count):
+                first[r] += gaps[r]
+            for r in range(count):
+                second[r] += gaps[r]
+
+
+cdef inline double weight_gap(const double* weights, Py_ssize_t n_sums, Pairs classes, Py_ssize_t r) noexcept nogil:
+    """What one cell of a table adds to the log-odds of row r's classes."""
+    if n_sums == 1:
+        return weights[0] * <int>(classes.target[r] - classes.versus[r])
+    return weights[classes.target[r]] - weights[classes.versus[r]]
+
+
+cdef inline void find_places(const Pair* pair, uint32_t stride, const Block* block, uint32_t* places) noexcept nogil:
+    """Where each row's weights begin in the table of a pair."""
+    cdef const uint8_t* first = block.pair_bins + pair.first * block.height
+    cdef const uint8_t* second = block.pair_bins + pair.second * block.height
+    cdef uint32_t width = pair.width
+    cdef Py_ssize_t r
+    for r in range(block.count):
+        places[r] = (first[r] * width + second[r]) * stride
 
 
 cdef inline void add_weights(const double** tables, int n_tables, const Block* block) noexcept nogil:

@@ -1,19 +1,21 @@
 """What every column's distribution does."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 from bayesfast._input.cell_readers import CellReader, NumberReader
 from bayesfast._records import Record
 from bayesfast._statistics.columns import require_in_range
-from bayesfast._typing import Array, Floats, Positions
+from bayesfast._typing import Array, Floats
 
 Alpha: TypeAlias = float | Literal["auto"]
+Line: TypeAlias = tuple[str, Any, Floats]  # a parameter, the cell that it is for or None, and its value in each class
 
 
 class Distribution(Record, ABC):
-    """log p(x | class) = `log_likelihoods` + `log_shared`. A missing cell adds 0 to both."""
+    """log p(x | class) = the kernel's term + `log_shared`. A missing cell adds 0 to both."""
 
     name: ClassVar[str]
 
@@ -24,13 +26,13 @@ class Distribution(Record, ABC):
 
     @cached_property
     def cell_reader(self) -> CellReader:
-        """What gives the cells, as the kernel and the two methods below take them."""
+        """What gives the cells, as the kernel and `log_shared` take them."""
         return NumberReader(partial(require_in_range, distribution=self.name))
 
     @abstractmethod
-    def log_likelihoods(self, cells: Array, classes: Positions) -> Floats:
-        """What each cell adds to the score of one class, given for each row."""
+    def listed(self) -> Iterator[Line]:
+        """The parameters, as people read them."""
 
     def log_shared(self, cells: Array) -> Floats | None:
-        """The rest of each cell's log-likelihood, which is the same for all classes. None if there is no rest."""
+        """The part of each cell's log-likelihood that is the same for all classes. None if there is none."""
         return None

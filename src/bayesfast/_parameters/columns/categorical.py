@@ -1,5 +1,6 @@
 """Columns of categories, and flags."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -8,11 +9,11 @@ import numpy as np
 
 from bayesfast._input.cell_readers import CategoryCoder
 from bayesfast._input.columns import Column
-from bayesfast._parameters.columns.base import Alpha, Distribution
+from bayesfast._parameters.columns.base import Alpha, Distribution, Line
 from bayesfast._parameters.smoothing import log_shares, shrunken_log_shares
 from bayesfast._records import Shape
 from bayesfast._statistics.columns import Categories, CategoryValues, binarised, require_one_kind
-from bayesfast._typing import Array, Floats, Positions
+from bayesfast._typing import Array, Floats
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,13 @@ class Categorical(Distribution, record="categorical_column"):
     def cell_reader(self) -> CategoryCoder:
         return CategoryCoder(self.values)
 
-    def log_likelihoods(self, cells: Array, classes: Positions) -> Floats:
-        return np.pad(self.log_probabilities, ((0, 0), (0, 2)))[classes, cells]  # unseen, and missing
+    def listed(self) -> Iterator[Line]:
+        return probability_lines(self.values, self.log_probabilities)
+
+
+def probability_lines(values: Iterable[Any], log_probabilities: Floats) -> Iterator[Line]:
+    for value, logs in zip(values, log_probabilities.T, strict=True):
+        yield "probability", value, np.exp(logs)
 
 
 @dataclass(frozen=True)

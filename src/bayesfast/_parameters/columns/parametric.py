@@ -1,16 +1,17 @@
 """Columns that are normal, log-normal or Poisson within each class."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import gammaln
 
-from bayesfast._parameters.columns.base import Alpha, Distribution
+from bayesfast._parameters.columns.base import Alpha, Distribution, Line
 from bayesfast._records import ByClass, ClassWeights
 from bayesfast._statistics.moments import Moments
-from bayesfast._typing import Array, Floats, Positions
+from bayesfast._typing import Array, Floats
 
 _VARIANCE_FLOOR = 1e-9  # of the column's own overall variance, so that its unit does not matter
 _ROWS_OF_TYPICAL_VARIANCE = 4  # added to each class by alpha="auto"
@@ -96,11 +97,12 @@ class Gaussian(Parametric, record="gaussian_column"):
             np.where(has_tail, tail_offsets, 0),
         )
 
-    def log_likelihoods(self, cells: Array, classes: Positions) -> Floats:
-        means, b, constants, tail_slopes, tail_offsets = (part[classes] for part in self.terms())
-        squares = (cells - means) ** 2
-        tails = np.maximum(tail_slopes * squares - tail_offsets, 0)
-        return np.where(cells == cells, constants + b * squares + tails, 0)
+    def listed(self) -> Iterator[Line]:
+        yield "mean", None, self.means
+        yield "standard deviation", None, np.sqrt(self.variances)
+        if self.tail_shares.any():
+            yield "tail share", None, self.tail_shares
+            yield "tail standard deviation", None, np.full(len(self.means), np.sqrt(self.tail_variance))
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,9 @@ class LogNormal(Gaussian, record="lognormal_column"):
 
     name = "lognormal"
 
-    def log_likelihoods(self, cells: Array, classes: Positions) -> Floats:
-        return super().log_likelihoods(np.log(cells, dtype=np.float64), classes)
+    def listed(self) -> Iterator[Line]:
+        for parameter, cell, values in super().listed():
+            yield parameter if parameter == "tail share" else f"{parameter} of log", cell, values
 
     def log_shared(self, cells: Array) -> Floats:
         return np.where(cells == cells, -np.log(cells, dtype=np.float64), 0)
@@ -138,8 +141,8 @@ class Poisson(Parametric, record="poisson_column"):
         zeros = np.zeros(len(self.rates))
         return Terms(np.log(self.rates), zeros, -self.rates, zeros, zeros)
 
-    def log_likelihoods(self, cells: Array, classes: Positions) -> Floats:
-        return np.where(cells == cells, np.log(self.rates)[classes] * cells - self.rates[classes], 0)
+    def listed(self) -> Iterator[Line]:
+        yield "rate", None, self.rates
 
     def log_shared(self, cells: Array) -> Floats:
         return np.where(cells == cells, -gammaln(cells.astype(np.float64) + 1), 0)

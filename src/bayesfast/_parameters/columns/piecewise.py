@@ -1,17 +1,18 @@
 """Numeric columns whose log-likelihood is read off a table of knots: kernel densities, and two-valued numbers."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from bayesfast._parameters.columns.base import Alpha, Distribution
-from bayesfast._parameters.columns.categorical import Categorical
+from bayesfast._parameters.columns.base import Alpha, Distribution, Line
+from bayesfast._parameters.columns.categorical import Categorical, probability_lines
 from bayesfast._records import Shape
 from bayesfast._statistics.columns import TWO_VALUED, Categories
 from bayesfast._statistics.densities import Densities
-from bayesfast._typing import Array, Floats, Positions
+from bayesfast._typing import Array, Floats
 
 
 class Curve(NamedTuple):
@@ -27,13 +28,6 @@ class Curve(NamedTuple):
 class Piecewise(Distribution):
     @abstractmethod
     def curve(self) -> Curve: ...
-
-    def log_likelihoods(self, cells: Array, classes: Positions) -> Floats:
-        knots, values, slopes, centre, softness = self.curve()
-        gaps = np.nan_to_num(cells.astype(np.float64) - centre)
-        places = np.clip(gaps / (1 + np.abs(gaps) * softness), knots[0], knots[-1])
-        below = np.searchsorted(knots, places, "right") - 1
-        return np.where(cells == cells, values[classes, below] + slopes[classes, below] * (places - knots[below]), 0)
 
 
 @dataclass(frozen=True)
@@ -51,6 +45,13 @@ class KernelDensity(Piecewise, record="kernel_column"):
         slopes = np.zeros(log_ratios.shape)
         slopes[:, :-1] = np.diff(log_ratios) / np.diff(knots)
         return Curve(knots, log_ratios, slopes, self.densities.centre, self.densities.softness)
+
+    def listed(self) -> Iterator[Line]:
+        knots, overall = self.densities.knots, self.densities.overall
+        cells = self.densities.centre + knots / (1 - np.abs(knots) * self.densities.softness)
+        densities = np.exp(self.densities.log_ratios) * (1 if overall is None else overall)
+        for cell, values in zip(cells.tolist(), densities.T, strict=True):
+            yield "density", cell, values
 
     def log_shared(self, cells: Array) -> Floats | None:
         """Beyond the knots p(x) falls with the square of the distance, so that it integrates to 1."""
@@ -84,3 +85,6 @@ class TwoValued(Piecewise, record="two_valued_column"):
         low, high = self.values
         step = np.clip(low / 2 + high / 2 + (high / 2 - low / 2) * 1e-9, np.nextafter(low, high), high)
         return Curve(np.array([low, step]), self.log_probabilities, np.zeros(self.log_probabilities.shape))
+
+    def listed(self) -> Iterator[Line]:
+        return probability_lines(self.values.tolist(), self.log_probabilities)

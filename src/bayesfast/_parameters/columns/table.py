@@ -1,6 +1,7 @@
 """Naive Bayes for a whole table, with a distribution for each column."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,9 +9,9 @@ import numpy as np
 from bayesfast._parameters.base import Parameters
 from bayesfast._parameters.columns.base import Distribution
 from bayesfast._parameters.columns.scorer import in_kernel_order, mixed_kernel
-from bayesfast._parameters.contributions import ClassPair, Contributions, difference
+from bayesfast._parameters.contributions import ClassPair, Contributions, table_contributions
 from bayesfast._records import Length, OwnSizes
-from bayesfast._scoring.frames import FrameReader, FrameRows, FrameScorer, KernelColumn
+from bayesfast._scoring.frames import FewRecords, FrameReader, FrameRows, FrameScorer, KernelColumn
 from bayesfast._scoring.predictor import Scoring
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Floats
@@ -33,9 +34,12 @@ class TableParameters(Parameters, record="table_parameters"):
             "NaiveBayes", tuple(self.distribution_names), ignored, tuple(columns), why_no_score=why_no_score
         )
 
+    @cached_property
+    def _kernel(self) -> Any:
+        return mixed_kernel(in_kernel_order(self.distributions).values(), self.priors.bias)
+
     def posterior_scoring(self) -> Scoring:
-        kernel = mixed_kernel(in_kernel_order(self.distributions).values(), self.priors.bias)
-        return Scoring(FrameScorer(self.reader(), kernel))
+        return Scoring(FrameScorer(self.reader(), self._kernel))
 
     def joint_scoring(self) -> Scoring:
         return self.posterior_scoring()._replace(shared_term=self._log_shared)
@@ -50,11 +54,5 @@ class TableParameters(Parameters, record="table_parameters"):
                 total[start:stop] += shared
         return total
 
-    def contributions(self, rows: FrameRows, pair: ClassPair) -> Contributions:
-        names = rows.shown_names()
-        values = np.zeros((rows.n_rows, len(names)))
-        for j, name in enumerate(names if rows.n_rows else ()):
-            if distribution := self.distributions.get(name):
-                cells = rows.cells(KernelColumn(name, distribution.cell_reader))
-                values[:, j] = difference(*(distribution.log_likelihoods(cells, classes) for classes in pair))
-        return Contributions(pair.gap(self.priors.bias), values, names)
+    def contributions(self, rows: FrameRows | FewRecords, pair: ClassPair) -> Contributions:
+        return table_contributions(rows, pair, self.priors.bias, self._kernel, self._kernel.contributions)

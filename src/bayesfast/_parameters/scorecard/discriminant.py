@@ -6,11 +6,12 @@ from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 
+from bayesfast._kernels.explain import distances
 from bayesfast._kernels.score import discriminant as kernel
 from bayesfast._parameters.contributions import ClassPair
 from bayesfast._records import ByClass, Length, Record, Shape
 from bayesfast._scoring import scorers
-from bayesfast._typing import Array, Floats, Positions
+from bayesfast._typing import Array, Floats
 
 # A size of its own, since the discriminant may read only some of the model's columns.
 _COLUMNS = "discriminant_columns"
@@ -109,20 +110,22 @@ class Discriminant(Record, record="scorecard_discriminant"):
             gaps = np.einsum("ki,ij->kj", self.means - centre, self.pooled_whitening)
             directions = np.einsum("kj,ij->ki", gaps, self.pooled_whitening)
             linear = scorers.linear(directions, (gaps**2).sum(axis=1) / -2, centre=centre)
-            weights = [self._power * self.pooled_weight, self._power * self.class_weight]
             return kernel.DiscriminantScorer(
-                tables, positions, self.scaling, quadratic, linear, weights, self.degrees_of_freedom, self.bias
+                tables, positions, self.scaling, quadratic, linear, self._weights, self.degrees_of_freedom, self.bias
             )
 
     @property
-    def _power(self) -> float:
-        return student_power(self.degrees_of_freedom, len(self.columns))
+    def _weights(self) -> list[float]:
+        """Of log(1 + q / degrees_of_freedom), for the pooled distance and then for a class's own."""
+        power = student_power(self.degrees_of_freedom, len(self.columns))
+        return [power * self.pooled_weight, power * self.class_weight]
 
     @cached_property
-    def _precisions(self) -> Floats:
-        """The inverse of each class's covariance, and then of the pooled one."""
+    def shares(self) -> "distances.StudentShares":
+        """The kernel behind `contributions`."""
         whitenings = np.concatenate([self.class_whitenings, [self.pooled_whitening]], dtype=np.float64)
-        return np.einsum("kia,kja->kij", whitenings, whitenings)
+        precisions = np.einsum("kia,kja->kij", whitenings, whitenings)
+        return distances.StudentShares(self.means, precisions, self._weights, self.degrees_of_freedom)
 
     def contributions(self, scaled: Floats, pair: ClassPair) -> Floats:
         """What each scaled cell adds to its row's log-odds. With the gap in `bias`, they sum to the whole term's.
@@ -130,22 +133,7 @@ class Discriminant(Record, record="scorecard_discriminant"):
         The columns share the gap between two squared distances as in QDA. A heavy tail shrinks that gap, and so all
         its shares by one factor. A column that favours neither class thus gets nothing, however odd its value.
         """
-        values = np.zeros_like(scaled)
-        for weight, is_pooled in ((self.pooled_weight, True), (self.class_weight, False)):
-            target, versus = (self._shares_of_distance(scaled, classes, is_pooled) for classes in pair)
-            gaps = target - versus
-            nearer = self.degrees_of_freedom + np.minimum(target.sum(axis=1), versus.sum(axis=1))
-            growth = np.abs(gaps.sum(axis=1)) / nearer
-            damping = np.divide(np.log1p(growth), growth, out=np.ones_like(growth), where=growth > 0)
-            values += gaps * (weight * self._power * damping / nearer)[:, None]
-        return values
-
-    def _shares_of_distance(self, scaled: Floats, classes: Positions, is_pooled: bool) -> Floats:
-        """With z = row - mean, column j has z_j (Σ⁻¹ z)_j of the squared distance to each row's given class."""
-        shares = scaled - self.means[classes]
-        matrices = np.full(len(classes), -1) if is_pooled else classes
-        for k in np.unique(matrices):
-            rows = matrices == k
-            times_precision = scorers.linear(self._precisions[k], np.zeros(len(self.columns)))
-            shares[rows] *= scorers.scores_of(times_precision, shares[rows])
-        return shares
+        values = np.zeros(scaled.shape[::-1])
+        sides = (np.array(pair.target, np.intp), np.array(pair.versus, np.intp))
+        self.shares.add(np.ascontiguousarray(scaled.T, np.float64), sides, 0, np.arange(len(values)), values)
+        return values.T

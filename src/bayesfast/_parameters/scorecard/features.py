@@ -18,7 +18,7 @@ from bayesfast._input.cell_readers import CategoryCoder, CellReader, DateReader,
 from bayesfast._parameters.scorecard import labels
 from bayesfast._records import Record, Shape
 from bayesfast._statistics.columns import CategoryValues, require_one_kind
-from bayesfast._typing import Array, Codes, Floats, Positions
+from bayesfast._typing import Codes, Floats, Positions
 
 NO_CODE = -1
 
@@ -47,7 +47,7 @@ class Feature(Record, ABC):
     @property
     @abstractmethod
     def cell_reader(self) -> CellReader:
-        """What turns the column into the numbers that `slots` takes."""
+        """What turns the column into the numbers that the kernel puts in slots."""
 
     @abstractmethod
     def _value_codes(self) -> Positions:
@@ -74,14 +74,6 @@ class Feature(Record, ABC):
     def knots(self) -> Floats | None:
         """The least number of each slot but the first. None if the cells are slots already."""
         return None
-
-    def slots(self, cells: Array) -> Array:
-        """The slot of each cell that the `cell_reader` has given. The last may be given as -1."""
-        knots = self.knots
-        if knots is None:
-            return cells
-        numbers = np.asarray(cells, np.float64)
-        return np.where(np.isnan(numbers), -1, np.searchsorted(knots, numbers, "right"))
 
     @cached_property
     def slot_codes(self) -> Positions:

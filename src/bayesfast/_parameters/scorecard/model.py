@@ -8,20 +8,17 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from bayesfast._kernels.input.batches import Batch
 from bayesfast._kernels.score import scorecard
 from bayesfast._parameters.base import PosteriorParameters
-from bayesfast._parameters.contributions import ClassPair, Contributions
+from bayesfast._parameters.contributions import ClassPair, Contributions, table_contributions
 from bayesfast._parameters.scorecard.discriminant import Discriminant
 from bayesfast._parameters.scorecard.features import NUMBERS, Feature, n_bins
 from bayesfast._parameters.scorecard.table import Table
 from bayesfast._records import ByClass, Length, OwnSizes, Shape, as_key
-from bayesfast._scoring.frames import FrameReader, FrameRows, FrameScorer, KernelColumn
+from bayesfast._scoring.frames import FewRecords, FrameReader, FrameRows, FrameScorer, KernelColumn
 from bayesfast._scoring.predictor import Scoring
-from bayesfast._scoring.scorers import Scorer
-from bayesfast._threads import row_blocks
-from bayesfast._typing import Codes, Floats
-
-_EXPLAINED_ROWS = 1 << 14
+from bayesfast._typing import Codes, Floats, Positions
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,9 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
         columns = tuple(dict.fromkeys([*map(_kernel_column, self.features), *self._discriminant_columns]))
         return FrameReader("ScorecardClassifier", names, frozenset(map(as_key, self.ignored)), columns)
 
-    def posterior_scoring(self) -> Scoring:
+    @cached_property
+    def _kernels(self) -> tuple[Any, Any, Positions]:
+        """That of the tables, that of the whole model, and where the discriminant's columns are in their input."""
         positions = {column: position for position, column in enumerate(self.reader.columns)}
         features = [
             (positions[_kernel_column(each)], each.knots, each.by_slot(each.single_bins), each.by_slot(each.pair_bins))
@@ -81,10 +80,13 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
         ]
         terms = np.asarray(self.terms, np.int32)
         weights = np.asarray(self.weights, np.float64)
-        kernel: Scorer = scorecard.ScorecardScorer(len(positions), features, terms, weights, self.bias)
-        if self.discriminant is not None:
-            kernel = self.discriminant.added_to(kernel, [positions[column] for column in self._discriminant_columns])
-        return Scoring(FrameScorer(self.reader, kernel))
+        tables = scorecard.ScorecardScorer(len(positions), features, terms, weights, self.bias)
+        numeric = [positions[column] for column in self._discriminant_columns]
+        whole = tables if self.discriminant is None else self.discriminant.added_to(tables, numeric)
+        return tables, whole, np.array(numeric, np.intp)
+
+    def posterior_scoring(self) -> Scoring:
+        return Scoring(FrameScorer(self.reader, self._kernels[1]))
 
     def tables(self) -> Iterator[Table]:
         """The table of each term."""
@@ -119,47 +121,17 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
             spreads += is_used if is_used.any() else 1
         return spreads / spreads.sum()
 
-    def contributions(self, rows: FrameRows, pair: ClassPair) -> Contributions:
-        names = rows.shown_names()
-        positions = {name: position for position, name in enumerate(names)}
-        values = np.zeros((len(names), rows.n_rows))
-        tables = list(self.tables())
-        for start, stop in row_blocks(rows.n_rows, _EXPLAINED_ROWS):
-            sides = pair.of_rows(slice(start, stop))
-            for table, cells in zip(tables, self._table_cells(rows, start, stop), strict=True):
-                share = self._gaps(table, cells, sides) / len(table.features)
-                for feature in table.features:
-                    values[positions[as_key(feature.column)], start:stop] += share
-            if self.discriminant is not None:
-                columns = self._discriminant_columns
-                numbers = np.array([rows.cells(column, start, stop) for column in columns], np.float64).T
-                shares = self.discriminant.contributions(self.discriminant.scaling.apply(numbers), sides)
-                values[[positions[column.name] for column in columns], start:stop] += shares.T
-        bias = self.bias if self.discriminant is None else self.bias + self.discriminant.bias
-        return Contributions(pair.gap(bias), values.T, names)
+    def contributions(self, rows: FrameRows | FewRecords, pair: ClassPair) -> Contributions:
+        tables, whole, numeric = self._kernels
+        discriminant = self.discriminant
+        if discriminant is None:
+            return table_contributions(rows, pair, self.bias, tables, tables.contributions)
 
-    def _table_cells(self, rows: FrameRows, start: int, stop: int) -> Iterator[Codes]:
-        """For each term, the cell of each row in its table, or -1 where the row adds nothing."""
-        columns = {column: rows.cells(column, start, stop) for column in self.reader.columns}
-        slots = [feature.slots(columns[_kernel_column(feature)]) for feature in self.features]
-        pair_bins = [each.by_slot(each.pair_bins)[own] for each, own in zip(self.features, slots, strict=True)]
-        for first, second in self.terms.tolist():
-            if second < 0:
-                yield self.features[first].by_slot(self.features[first].single_bins)[slots[first]]
-            else:
-                cells = pair_bins[first] * n_bins(self.features[second].pair_bins) + pair_bins[second]
-                yield np.where((pair_bins[first] | pair_bins[second]) < 0, -1, cells)
+        def contribute(batch: Batch, pair: ClassPair, places: Positions, out: Floats) -> None:
+            tables.contributions(batch, pair, places, out)
+            discriminant.shares.add(whole.scaled(batch), pair, batch.start, places[numeric], out)
 
-    def _gaps(self, table: Table, cells: Codes, sides: ClassPair) -> Floats:
-        """What a table adds to each row's log-odds."""
-        weights = table.weights.reshape(-1, self.weights.shape[1])
-        if not len(weights):
-            return np.zeros(len(cells))
-        if len(self.intercept) == 2:
-            gaps = weights[:, 0].take(cells) * (sides.target - sides.versus)
-        else:
-            gaps = weights[cells, sides.target] - weights[cells, sides.versus]
-        return np.where(cells < 0, 0.0, gaps)
+        return table_contributions(rows, pair, self.bias + discriminant.bias, whole, contribute)
 
 
 def _kernel_column(feature: Feature) -> KernelColumn:

@@ -1,0 +1,1 @@
+"""What explanations need besides the scorers: the classes to compare, and the strongest contributions."""
