@@ -44,12 +44,17 @@ _HELPERS = {
         (
             sklearn.model_selection,
             (
+                "GroupKFold",
+                "GroupShuffleSplit",
                 "KFold",
+                "LeaveOneGroupOut",
                 "LeaveOneOut",
+                "LeavePGroupsOut",
                 "PredefinedSplit",
                 "RepeatedKFold",
                 "RepeatedStratifiedKFold",
                 "ShuffleSplit",
+                "StratifiedGroupKFold",
                 "StratifiedKFold",
                 "StratifiedShuffleSplit",
                 "TimeSeriesSplit",

@@ -122,7 +122,7 @@ def restored(
     sizes = _validate_summary(kind, Summary(state.schema, state.statistics, state.prior_change))
     if state.parameters is not None:
         _validate_part(state.parameters, _declared_types(kind)[1], sizes)
-    if kind._wraps_estimator:
+    if kind._wraps_estimator and state.usable_parameters.estimator is not None:  # a rule on a marker has none
         inner = unfrozen(state.usable_parameters.estimator)
         if not isinstance(inner, Estimator) or len(inner.classes_) != len(state.schema.classes):
             raise ValueError("the estimator does not suit the wrapper")

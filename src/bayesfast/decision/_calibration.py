@@ -10,14 +10,15 @@ from scipy.optimize import isotonic_regression
 
 from bayesfast._core.attributes import BY_CLASS, FittedAttribute, Hyperparameter, as_list_of_numbers
 from bayesfast._input.constraints import one_of
-from bayesfast._input.priors import log_of, normalised
+from bayesfast._input.priors import normalised
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.decision._calibration_maps import IsotonicMap, SoftmaxMap
 from bayesfast.decision._compression import fit_softmax_map
+from bayesfast.decision._given_priors import GivenPriorParameters, GivenPriorWrapper, log_ratios
 from bayesfast.decision._scores import HUGE, TINY, chosen_priors_of, finite_limit, margins, priors_of, top_classes
 from bayesfast.decision._training import ScoredRows, TrainingSet
-from bayesfast.decision._wrapper import FOLDS, Wrapper, WrapperParameters
+from bayesfast.decision._wrapper import FOLDS
 
 Map = TypeVar("Map", SoftmaxMap, IsotonicMap)
 
@@ -45,8 +46,7 @@ def _fit_isotonic_map(scored: ScoredRows) -> IsotonicMap:
 
 def _fit_under_priors(fit: Callable[[ScoredRows], Map], scored: ScoredRows, priors: Floats) -> Map:
     """Replace the model's priors with the rows' class shares, calibrate, and then put the priors back."""
-    shares = scored.class_shares()
-    log_ratio = log_of(np.divide(priors, shares, out=np.zeros(len(priors)), where=shares > 0))
+    log_ratio = log_ratios(priors, scored.class_shares())
     offsets = np.where(np.isfinite(log_ratio), -log_ratio, 0)
     fitted = fit(scored._replace(scores=scored.scores + offsets))
     return replace(fitted, priors=priors, offsets=fitted.offsets + offsets, intercepts=fitted.intercepts + log_ratio)
@@ -114,18 +114,18 @@ _METHODS: dict[str, Callable[[ScoredRows, Any], SoftmaxMap | IsotonicMap]] = {
 
 
 @dataclass(frozen=True)
-class CalibratedParameters(WrapperParameters, record="calibrated_parameters"):
+class CalibratedParameters(GivenPriorParameters, record="calibrated_parameters"):
     calibration: SoftmaxMap | IsotonicMap
 
-    def posterior(self, inner: Predictor) -> Predictor:
+    def fitted_posterior(self, inner: Predictor) -> Predictor:
         return self.calibration.applied_to(inner)
 
     @property
-    def assumed_priors(self) -> Floats:
+    def fitted_priors(self) -> Floats:
         return self.calibration.priors
 
 
-class CalibratedClassifier(Wrapper[CalibratedParameters]):
+class CalibratedClassifier(GivenPriorWrapper[CalibratedParameters]):
     """Correct a classifier's probabilities, using its out-of-fold log-odds. One final model does the scoring.
 
     Extreme scores have bounded influence, and a class's probability never falls as its score rises. Priors that
@@ -140,7 +140,9 @@ class CalibratedClassifier(Wrapper[CalibratedParameters]):
         "sigmoid" is Platt's scaling: a slope, and an intercept for each class. "temperature" has only the slope,
         and never changes a prediction. "isotonic" fits any rising curve, and needs about 1,000 rows.
     cv : int, splitter or list of (train, test), default=5
-        An int gives that many stratified folds, shuffled with a fixed seed.
+        An int gives that many stratified folds, shuffled with a fixed seed. They keep any `groups` whole.
+    priors : array-like of shape (n_classes,) or mapping, optional
+        The classes' shares where the model will be used. As in `with_priors`, they replace the fitted ones.
 
     Attributes
     ----------
@@ -182,10 +184,11 @@ class CalibratedClassifier(Wrapper[CalibratedParameters]):
     _needs_probabilities = False
     _is_rule = False
 
-    def __init__(self, estimator: Any, *, method: str = "sigmoid", cv: Any = 5) -> None:
+    def __init__(self, estimator: Any, *, method: str = "sigmoid", cv: Any = 5, priors: Data = None) -> None:
         self.estimator = estimator
         self.method = method
         self.cv = cv
+        self.priors = priors
 
     def predict_top(self, X: Data, k: int = 5) -> tuple[Array, Floats]:
         """Each row's k most probable classes, without the memory that `predict_proba` needs for them all.
@@ -206,6 +209,8 @@ class CalibratedClassifier(Wrapper[CalibratedParameters]):
         return top_classes(self._predictor(), X, k)
 
     def _learn(self, training: TrainingSet) -> CalibratedParameters:
+        priors = self._read_priors(training.classes)
         scored = training.out_of_fold(self.cv)
         model = training.fit_estimator()
-        return CalibratedParameters(model, _METHODS[self.method](calibration_rows(scored, model), model))
+        calibration = _METHODS[self.method](calibration_rows(scored, model), model)
+        return CalibratedParameters(model, calibration, given_priors=priors)

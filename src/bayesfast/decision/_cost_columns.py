@@ -47,29 +47,30 @@ def _cells(X: Data, name: str) -> Data:
     return frame.data(name)
 
 
-def _numbers(cells: Data, name: str) -> Floats:
+def numbers_of(cells: Data, name: Any, role: str = "The cost column") -> Floats:
+    """A column's cells as numbers, with NaN where one is missing."""
     if type(cells) is np.ndarray and cells.ndim == 1 and cells.dtype.kind in "biuf":
         return np.require(cells, np.float64, "A")
     try:
         return np.require(Column(name, cells).numbers(), np.float64, "A")
     except ValueError as error:
+        subject = role if name is None else f"{role} {name!r}"
         for row, cell in enumerate(map(plain_value, cells)):
             if kind_of(cell) in ("string", "other"):
                 raise ValueError(
-                    f"The cost column {name!r} of X is not numeric: it has {cell!r:.40} in row {row}. "
-                    "Convert it to numbers."
+                    f"{subject} of X is not numeric: it has {cell!r:.40} in row {row}. Convert it to numbers."
                 ) from None
-        raise ValueError(f"The cost column {name!r} of X is not numeric. {error}") from None
+        raise ValueError(f"{subject} of X is not numeric. {error}") from None
 
 
 def check_cost_column(X: Data, name: str) -> None:
     """Refuse a column that X lacks, or that is not numeric. Missing cells pass, since no cost is needed yet."""
-    _numbers(_cells(X, name), name)
+    numbers_of(_cells(X, name), name)
 
 
 def read_cost_column(X: Data, name: str) -> Floats:
     """A finite cost for each row of X, which is `in_memory`."""
-    costs = _numbers(_cells(X, name), name)
+    costs = numbers_of(_cells(X, name), name)
     if not (is_finite := np.isfinite(costs)).all():
         row = int(np.argmin(is_finite))
         raise ValueError(

@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 
 from bayesfast._input.cells import as_array
 from bayesfast._input.labels import as_column, positions_in, show_labels
+from bayesfast._records import Length, Record, Shape
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Codes, Data, Floats, Positions
 from bayesfast.decision._cost_columns import check_cost_column, names_a_column, read_cost_column
 from bayesfast.decision._labelled_costs import LossFrame, as_floats, plain_loss
+
+Actions: TypeAlias = Annotated[Array, Shape("actions", kinds="biufmMSUO"), Length("actions", distinct=True)]
+LossMatrix: TypeAlias = Annotated[Floats, Shape("actions", "classes")]
 
 _FORMS = "Write it as {action: {true class: cost}}, or as an array indexed [action, true class]."
 
@@ -78,15 +82,20 @@ def _checked_cost(cost: Any, where: str, per_row: bool) -> Floats:
 
 
 @dataclass(frozen=True)
-class Loss:
+class Loss(Record, record="loss"):
     """Costs that name columns must be read `for_rows` before the loss is applied."""
 
-    actions: Array
-    matrix: Floats  # [action, true class]
+    actions: Actions
+    matrix: LossMatrix  # [action, true class]
     # (action, true class, a cost for each row), added to the matrix
-    row_costs: tuple[tuple[int, int, Floats], ...] = ()
+    row_costs: tuple[tuple[int, int, Any], ...] = ()
     # (action, true class, the name of a column of X). The matrix has 0 there
     column_costs: tuple[tuple[int, int, str], ...] = ()
+
+    def check(self) -> None:
+        n_actions, n_classes = self.matrix.shape
+        if self.row_costs or not all(0 <= a < n_actions and 0 <= k < n_classes for a, k, _ in self.column_costs):
+            raise ValueError("a cost is outside the loss")
 
     @classmethod
     def zero_one(cls, classes: Array) -> Self:
@@ -190,14 +199,18 @@ class Loss:
             costs += np.where((actions == action) & (true_classes == true_class), by_row, 0)
         return costs
 
-    def right_actions(self, classes: Array) -> Codes:
-        """For each class, the action of that name, or else its cheapest one."""
+    def mean_matrix(self) -> Floats:
+        """The matrix, with the mean of each cost that varies by row."""
         self.require_numbers()
         typical = self.matrix.copy()
         for action, true_class, by_row in self.row_costs:
             typical[action, true_class] += by_row.mean()
+        return typical
+
+    def right_actions(self, classes: Array) -> Codes:
+        """For each class, the action of that name, or else its cheapest one."""
         named = positions_in(self.actions, classes)
-        return np.where(named >= 0, named, typical.argmin(axis=0)).astype(np.int32)
+        return np.where(named >= 0, named, self.mean_matrix().argmin(axis=0)).astype(np.int32)
 
     def table(self, classes: Array) -> TextTable:
         return TextTable.of("action \\ true class", classes.tolist(), self.actions.tolist(), self.as_array().tolist())

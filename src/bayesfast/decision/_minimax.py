@@ -125,7 +125,7 @@ class MinimaxClassifier(LossRule[MinimaxParameters]):
     loss : mapping or array-like, optional
         As in `MinimumRiskClassifier`. By default every error costs 1.
     cv : int, splitter or list of (train, test), default=5
-        An int gives that many stratified folds, shuffled with a fixed seed.
+        An int gives that many stratified folds, shuffled with a fixed seed. They keep any `groups` whole.
 
     Attributes
     ----------

@@ -1,7 +1,7 @@
 """The action with the least expected loss."""
 
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from bayesfast._core.attributes import FittedAttribute, Hyperparameter
 from bayesfast._core.state import FittedState
 from bayesfast._input.constraints import BOOLEAN, one_of
 from bayesfast._input.labels import read_weights, require_same_length
-from bayesfast._records import Length, Shape
+from bayesfast._input.priors import normalised
+from bayesfast._records import ClassWeights
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._text_table import TextTable
 from bayesfast._typing import Array, Codes, Data, Floats, Output
@@ -18,6 +19,7 @@ from bayesfast.decision._calibration import calibration_rows, fit_sigmoid
 from bayesfast.decision._calibration_maps import SoftmaxMap
 from bayesfast.decision._capacity import actions_within, read_capacity
 from bayesfast.decision._deciders import decider_of
+from bayesfast.decision._given_priors import GivenPriorParameters, GivenPriorWrapper
 from bayesfast.decision._labelled_costs import (
     LossFrame,
     named_actions,
@@ -25,22 +27,21 @@ from bayesfast.decision._labelled_costs import (
     plain_loss,
     require_aligned_costs,
 )
-from bayesfast.decision._loss import Loss
+from bayesfast.decision._loss import Actions, Loss, LossMatrix
 from bayesfast.decision._rows import in_memory
+from bayesfast.decision._scores import final_model
 from bayesfast.decision._training import TrainingSet
 from bayesfast.decision._wrapper import Decider, Wrapper, WrapperParameters, codes_among
 
 
 @dataclass(frozen=True)
 class LossParameters(WrapperParameters):
-    actions: Annotated[Array, Shape("actions", kinds="biufmMSUO"), Length("actions", distinct=True)]
-    loss: Annotated[Floats, Shape("actions", "classes")]
+    actions: Actions
+    loss: LossMatrix
     column_costs: tuple[tuple[int, int, str], ...] = field(default=(), kw_only=True)  # as in `Loss`
 
     def check(self) -> None:
-        n_actions, n_classes = self.loss.shape
-        if not all(0 <= action < n_actions and 0 <= k < n_classes for action, k, _ in self.column_costs):
-            raise ValueError("a cost is outside the loss")
+        self.costs.check()
 
     @property
     def costs(self) -> Loss:
@@ -72,6 +73,10 @@ class LossRule(Wrapper[P]):
     def _assign_loss(self, state: FittedState[None, P], loss: Data) -> FittedState[None, P]:
         costs = Loss.read(loss, state.schema.classes, state.usable_parameters.actions)
         return state.with_fields(loss=costs.matrix, column_costs=costs.column_costs)
+
+    @property
+    def _has_loss(self) -> bool:
+        return True
 
     def _loss_for(self, X: Data, loss: Data) -> tuple[Loss, Predictor]:
         """The fitted loss or another one for a single call, with the costs of X's rows, and the posterior.
@@ -144,18 +149,30 @@ class LossRule(Wrapper[P]):
 
 
 @dataclass(frozen=True)
-class MinimumRiskParameters(LossParameters, record="minimum_risk_parameters"):
+class MinimumRiskParameters(LossParameters, GivenPriorParameters, record="minimum_risk_parameters"):
     calibration: SoftmaxMap | None
+    training_shares: ClassWeights | None = None  # the priors of an estimator that does not tell them
 
-    def posterior(self, inner: Predictor) -> Predictor:
+    def fitted_posterior(self, inner: Predictor) -> Predictor:
         return inner if self.calibration is None else self.calibration.applied_to(inner)
 
     @property
-    def assumed_priors(self) -> Floats | None:
-        return super().assumed_priors if self.calibration is None else self.calibration.priors
+    def fitted_priors(self) -> Floats | None:
+        if self.calibration is not None:
+            return self.calibration.priors
+        told = super().fitted_priors
+        return self.training_shares if told is None else told
 
 
-class MinimumRiskClassifier(LossRule[MinimumRiskParameters]):
+def _training_shares(training: TrainingSet, model: Any) -> Floats | None:
+    """The classes' shares of the rows that the model learnt from, unless it learnt from others or reweighted them."""
+    if training.is_frozen or getattr(final_model(model), "class_weight", None) is not None:
+        return None
+    is_weighted = any(name.endswith("sample_weight") for name in training.metadata.for_estimator)
+    return normalised((training if is_weighted else replace(training, weights=None)).class_weights())
+
+
+class MinimumRiskClassifier(LossRule[MinimumRiskParameters], GivenPriorWrapper[MinimumRiskParameters]):
     """Take the action whose expected loss is least. Ties go to the first action.
 
     Parameters
@@ -172,6 +189,8 @@ class MinimumRiskClassifier(LossRule[MinimumRiskParameters]):
         "auto" calibrates a generative model of bayesfast's, bare or at the end of a pipeline, if its out-of-fold
         scores are clearly miscalibrated. It leaves a frozen model alone. True calibrates any estimator, as
         `CalibratedClassifier` does by default. False trusts the estimator's probabilities: the textbook rule.
+    priors : array-like of shape (n_classes,) or mapping, optional
+        The classes' shares where the model will be used. As in `with_priors`, they replace the fitted ones.
 
     Attributes
     ----------
@@ -201,23 +220,39 @@ class MinimumRiskClassifier(LossRule[MinimumRiskParameters]):
     calibration_ = FittedAttribute[SoftmaxMap | None]("calibration", convert=lambda given: given, may_be_none=True)
 
     def __init__(
-        self, estimator: Any, loss: Data, *, actions: Data = None, calibrate: bool | Literal["auto"] = "auto"
+        self,
+        estimator: Any,
+        loss: Data,
+        *,
+        actions: Data = None,
+        calibrate: bool | Literal["auto"] = "auto",
+        priors: Data = None,
     ) -> None:
         self.estimator = estimator
         self.loss = loss
         self.actions = actions
         self.calibrate = calibrate
+        self.priors = priors
 
     def _learn(self, training: TrainingSet) -> MinimumRiskParameters:
         loss = Loss.read(self.loss, training.classes, self.actions, X=training.X)
         loss.check_columns(training.X)
+        priors = self._read_priors(training.classes)
         model = training.fit_estimator()
         calibration = None
         if self.calibrate == "auto":
             calibration = calibration_if_needed(training, model)
         elif self.calibrate:
             calibration = fit_sigmoid(calibration_rows(training.out_of_fold(N_FOLDS), model), model)
-        return MinimumRiskParameters(model, loss.actions, loss.matrix, calibration, column_costs=loss.column_costs)
+        return MinimumRiskParameters(
+            model,
+            loss.actions,
+            loss.matrix,
+            calibration,
+            _training_shares(training, model),
+            column_costs=loss.column_costs,
+            given_priors=priors,
+        )
 
     def predict(self, X: Data, loss: Data = None, capacity: Data = None) -> Array:
         """The action of least risk for each row.

@@ -1,31 +1,22 @@
 """A wrapper's training rows, and their scores from models that were not fitted on them."""
 
 import numbers
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import sklearn
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedKFold, check_cv
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
 from bayesfast._input.labels import positions_in, require_same_length, show_labels
 from bayesfast._typing import Array, Codes, Data, Floats, Positions
+from bayesfast.decision._groups import group_folds, groups_per_class, require_whole_groups
+from bayesfast.decision._metadata import Metadata
 from bayesfast.decision._rows import is_dict, take_rows, with_every_key
 from bayesfast.decision._scores import posterior_of
 from bayesfast.naive_bayes import NaiveBayes
-
-
-def weight_argument(estimator: Any) -> str | None:
-    """The name under which the estimator's `fit` takes weights, if it does."""
-    if not isinstance(estimator, Pipeline):
-        return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
-    name, last = estimator.steps[-1]
-    inner = weight_argument(last)
-    return inner and ("sample_weight" if sklearn.get_config()["enable_metadata_routing"] else f"{name}__{inner}")
 
 
 @dataclass(frozen=True)
@@ -37,6 +28,8 @@ class TrainingSet:
     classes: Array
     codes: Codes
     weights: Floats | None
+    groups: Codes | None
+    metadata: Metadata
 
     @property
     def is_frozen(self) -> bool:
@@ -45,20 +38,30 @@ class TrainingSet:
     def class_weights(self) -> Floats:
         return np.bincount(self.codes, self.weights, len(self.classes)).astype(np.float64)
 
+    def used_rows(self) -> Positions:
+        return np.arange(len(self.codes)) if self.weights is None else np.flatnonzero(self.weights)
+
+    def class_sizes(self, rows: Positions) -> Array:
+        """How many of these rows each class has or, if there are groups, how many of their groups."""
+        if self.groups is None:
+            return np.bincount(self.codes[rows], minlength=len(self.classes))
+        return groups_per_class(self.groups[rows], self.codes[rows], len(self.classes))
+
     def take(self, rows: Positions) -> Self:
         weights = None if self.weights is None else self.weights[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        metadata = self.metadata.take(rows, len(self.codes))
         X = take_rows(self.X, rows)
         if isinstance(getattr(self.estimator, "estimator", self.estimator), NaiveBayes) and not self.is_frozen:
             X = with_every_key(X, self.X)
-        return replace(self, X=X, codes=self.codes[rows], weights=weights)
+        return replace(self, X=X, codes=self.codes[rows], weights=weights, groups=groups, metadata=metadata)
 
     def fit_estimator(self) -> Any:
         """A clone of the estimator, fitted on these rows. A frozen one is returned as it is."""
         if self.is_frozen:
             return self.estimator
-        name = None if self.weights is None else weight_argument(self.estimator)
         model = clone(self.estimator)
-        model.fit(self.X, self.classes[self.codes], **({name: self.weights} if name else {}))
+        model.fit(self.X, self.classes[self.codes], **self.metadata.for_estimator)
         return model
 
     def scores_from(self, model: Any) -> Floats:
@@ -78,17 +81,29 @@ class TrainingSet:
         """X, or row numbers where a splitter would count a dict's columns as its rows."""
         return np.arange(len(self.codes)) if is_dict(self.X) else self.X
 
-    def _folds(self, cv: Any) -> Any:
+    def _splits_by(self, cv: Any) -> Iterator[tuple[Positions, Positions]]:
+        splitter = check_cv(cv, self.codes, classifier=True)
+        labels = self.classes[self.codes]
+        for train, test in splitter.split(self._rows_for_splitter(), labels, **self.metadata.for_splitter):
+            if self.groups is not None:
+                require_whole_groups(self.groups, train, test)
+            yield train, test
+
+    def _folds(self, cv: Any) -> Iterator[tuple[Positions, Positions]]:
         if not isinstance(cv, numbers.Integral):
-            return check_cv(cv, self.codes, classifier=True).split(self._rows_for_splitter(), self.classes[self.codes])
-        used = np.arange(len(self.codes)) if self.weights is None else np.flatnonzero(self.weights)
-        sizes = np.bincount(self.codes[used], minlength=len(self.classes))
+            return self._splits_by(cv)
+        used = self.used_rows()
+        sizes = self.class_sizes(used)
         if sizes.min() < cv:
+            counted, unit = ("sample(s)", "rows") if self.groups is None else ("group(s)", "groups")
             raise ValueError(
-                f"Class {self.classes.tolist()[sizes.argmin()]!r} has {sizes.min()} sample(s), "
-                f"too few for cv={cv} folds. "
-                "Lower cv (to 2 at least), add rows of that class, or pass a fitted model as FrozenEstimator(model)."
+                f"Class {self.classes.tolist()[sizes.argmin()]!r} has {sizes.min()} {counted}, "
+                f"too few for cv={cv} folds. Lower cv (to 2 at least), add {unit} of that class, "
+                "or pass a fitted model as FrozenEstimator(model)."
             )
+        if self.groups is not None:
+            folds = group_folds(self.groups[used], self.codes[used], len(self.classes), int(cv))
+            return ((used[folds != fold], used[folds == fold]) for fold in range(cv))
         # Rows may be sorted by a column. Without a shuffle, a fold would hold values that the others lack.
         splitter = StratifiedKFold(cv, shuffle=True, random_state=0)
         return ((used[train], used[test]) for train, test in splitter.split(used, self.codes[used]))

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 from sklearn.base import MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from bayesfast._core.attributes import FittedAttribute, Hyperparameter
 from bayesfast._core.estimator import Estimator
@@ -24,10 +25,12 @@ from bayesfast._records import Record
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._sklearn_compat import unless
 from bayesfast._typing import Array, Codes, Data, Floats, Output
+from bayesfast.decision._groups import group_codes, group_labels
 from bayesfast.decision._inner import refuse_inner_rule, snapshot
+from bayesfast.decision._metadata import fit_argument, route
 from bayesfast.decision._rows import count_rows, in_memory
 from bayesfast.decision._scores import chosen_priors_of, has_probabilities, predictor_getter, priors_of, unfrozen
-from bayesfast.decision._training import TrainingSet, weight_argument
+from bayesfast.decision._training import TrainingSet
 
 FOLDS = integer_from(2) | Constraint(
     "a splitter, or a list of (train, test) positions",
@@ -66,6 +69,10 @@ class WrapperParameters(Record):
 
     estimator: Any
 
+    def inner_getter(self, classes: Array) -> Callable[[], Predictor]:
+        """A function that gives the present predictor of the scores that the steps start from."""
+        return predictor_getter(self.estimator)
+
     def posterior(self, inner: Predictor) -> Predictor:
         return inner
 
@@ -102,11 +109,13 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
     _is_rule = True
     _needs_probabilities: ClassVar[bool] = True
     _decision: ClassVar[Output] = "likeliest"  # the output of the decider that `predict` gives
+    # A wrapper that silently went without these would break its guarantees, so it asks for them by default.
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"sample_weight": True, "groups": True}
 
     @abstractmethod
     def _learn(self, training: TrainingSet) -> P: ...
 
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None, **params: Any) -> Self:
         """Fit a clone of the estimator, and then the wrapper. A refused call changes nothing.
 
         A frozen estimator is not fitted. If it is a model of bayesfast's, the wrapper keeps it as it stands.
@@ -116,23 +125,45 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
         X : whatever the estimator takes
         y : array-like of shape (n_samples,)
         sample_weight : array-like of shape (n_samples,), optional
+        groups : array-like of shape (n_samples,), optional
+            A label that rows share if they belong together, such as a patient's number. A group's rows stay on one
+            side of every split, also in an inner wrapper.
+        **params
+            With scikit-learn's metadata routing enabled, whatever the estimator or the splitter has requested.
 
         Returns
         -------
         self
         """
+        return self._fit(X, y, sample_weight, groups, params)
+
+    def _fit(self, X: Data, y: Data, sample_weight: Data, groups: Data, params: dict[str, Any]) -> Self:
         with writing(self):
-            training = self._training(X, y, sample_weight)
+            training = self._training(X, y, sample_weight, groups, params)
             return self._publish(FittedState(Schema(training.classes), self._learn(training)))
 
-    def _training(self, X: Data, y: Data, sample_weight: Data) -> TrainingSet:
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Where scikit-learn's metadata routing sends the arguments of `fit`.
+
+        Returns
+        -------
+        MetadataRouter
+            The wrapper asks for `sample_weight` and `groups`. Its estimator and its splitter get what they request.
+        """
+        return (
+            MetadataRouter(owner=type(self).__name__)
+            .add_self_request(self)
+            .add(estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
+            .add(splitter=getattr(self, "cv", None), method_mapping=MethodMapping().add(caller="fit", callee="split"))
+        )
+
+    def _training(self, X: Data, y: Data, sample_weight: Data, groups: Data, params: dict[str, Any]) -> TrainingSet:
         name = type(self).__name__
         estimator = self.estimator
         self._check_hyperparameters()
         refuse_inner_rule(name, estimator)
-        if not has_probabilities(estimator) and (
-            self._needs_probabilities or not hasattr(estimator, "decision_function")
-        ):
+        can_rank = estimator is None or hasattr(estimator, "decision_function")
+        if not has_probabilities(estimator) and (self._needs_probabilities or not can_rank):
             raise TypeError(
                 f"{name} needs a classifier with predict_proba, which {type(estimator).__name__} lacks. "
                 "If it has decision_function, wrap it in CalibratedClassifier."
@@ -149,12 +180,17 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
         require_same_length(X=count_rows(X), y=len(codes))
         if len(classes) < 2:
             raise ValueError(f"{name} needs at least two classes to decide between, but y has {len(classes)} class.")
-        training = TrainingSet(estimator, X, classes, codes, read_weights(sample_weight, len(codes)))
-        if sample_weight is not None and not training.is_frozen and not weight_argument(estimator):
+        weights = read_weights(sample_weight, len(codes))
+        labels = None if groups is None else group_labels(groups, len(codes))
+        metadata = route(self, {"sample_weight": weights, "groups": labels}, params)
+        numbered_groups = None if labels is None else group_codes(labels)
+        training = TrainingSet(estimator, X, classes, codes, weights, numbered_groups, metadata)
+        is_weighted = "sample_weight" in metadata.for_estimator or fit_argument(estimator, "sample_weight")
+        if weights is not None and not training.is_frozen and not is_weighted:
             warnings.warn(
                 f"{type(estimator).__name__}.fit takes no sample_weight, so it is fitted without.",
                 UserWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         return training
 
@@ -165,7 +201,7 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
             return cached
         state = state or self._fitted_state()
         parameters = state.usable_parameters
-        get_inner = predictor_getter(parameters.estimator)
+        get_inner = parameters.inner_getter(state.schema.classes)
         inner = get_inner()
         posterior = parameters.posterior(replace(inner, single_precision=False))
         cached = state.predictors["wrapper"] = Predictors(get_inner, inner, posterior, parameters.decider(posterior))
@@ -182,6 +218,11 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
 
     def _chosen_priors(self) -> Floats | None:
         return None if chosen_priors_of(self.estimator_) is None else self._assumed_priors()
+
+    @property
+    def _has_loss(self) -> bool:
+        """Whether the fitted wrapper predicts the actions of a loss, and so has `_decide`."""
+        return False
 
     def _why_no_probabilities(self) -> str | None:
         return None
