@@ -141,6 +141,16 @@ def test_roc_marks_what_a_rule_does():
     assert len(legend(ax)) == 2
 
 
+@pytest.mark.parametrize("loss", [None, {"treat": {"well": 1}, "wait": {"ill": 4}}])
+def test_roc_marks_a_rule_on_a_raw_marker(loss):
+    labels, marker = np.where(Y, "ill", "well"), X[:, 0]
+    rule = bf.NeymanPearsonClassifier(None, min_tpr=0.9, loss=loss, pos_label="ill").fit(marker, labels)
+    ax = plot.roc(rule, marker, labels, name="marker")
+    close(line(ax, "marker").get_xydata().T, bf.metrics.roc_curve(Y, marker)[:2])
+    close(line(ax, "The rule").get_xydata()[0], rates(marker > rule.threshold_, Y == 1))
+    assert "MAP" not in legend(ax)
+
+
 def test_a_rule_that_can_review_has_a_point_on_each_side_of_that():
     loss = {"review": {0: 0.4, 1: 0.4}, "block": {0: 2}, "allow": {1: 3}}
     rule = bf.MinimumRiskClassifier(bf.GaussianNB(), loss).fit(X, Y)

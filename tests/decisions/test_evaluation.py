@@ -256,3 +256,13 @@ def test_a_cost_can_name_a_column_for_a_rule_and_for_a_plain_pipeline():
         bf.evaluate(plain, frame, y, named | {"allow": {1: "price"}})
     with pytest.raises(ValueError, match="a cost in the loss"):
         bf.evaluate(plain, frame, y, named | {"allow": {1: [1, 2]}})
+
+
+@pytest.mark.parametrize("estimator", [None, bf.GaussianNB()])
+def test_a_threshold_with_a_loss_is_counted_by_its_actions(estimator):
+    X, y = blobs(2, 1, 200)
+    rule = bf.NeymanPearsonClassifier(estimator, 0.3, loss={"block": {0: 1}, "allow": {1: 3}}).fit(X, y)
+    report, actions = bf.evaluate(rule, X, y), rule.predict(X)
+    assert report.confusion_matrix.tolist() == [np.bincount(y[actions == each]).tolist() for each in report.actions]
+    close([report.mean_cost, report.recall[1]], [-rule.score(X, y), (actions[y == 1] == "block").mean()])
+    assert np.isnan(report.log_loss) == (estimator is None)

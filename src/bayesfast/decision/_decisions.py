@@ -13,10 +13,9 @@ from bayesfast._input.labels import read_weights, require_same_length
 from bayesfast._typing import Array, Codes, Data, Floats
 from bayesfast.decision._labelled_costs import require_aligned_costs
 from bayesfast.decision._loss import Loss
-from bayesfast.decision._minimum_risk import LossRule
 from bayesfast.decision._rows import count_rows, in_memory, score_in_blocks
 from bayesfast.decision._scores import posterior_of, unfrozen
-from bayesfast.decision._wrapper import codes_among
+from bayesfast.decision._wrapper import Wrapper, codes_among
 
 
 def is_rule(model: Any) -> bool:
@@ -24,6 +23,10 @@ def is_rule(model: Any) -> bool:
     if isinstance(model, Estimator):
         return model._is_rule
     return isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV)
+
+
+def has_own_loss(model: Any) -> bool:
+    return isinstance(model, Wrapper) and model._has_loss
 
 
 def last_step(model: Any, X: Data) -> tuple[Any, Data]:
@@ -59,7 +62,7 @@ class Decisions(NamedTuple):
         model, rows = last_step(model, X)
         classes = np.asarray(model.classes_)
         weights = read_weights(sample_weight, count_rows(X))
-        if isinstance(model, LossRule):
+        if has_own_loss(model):
             costs, actions = model._decide(rows, loss)
             return cls(model, rows, costs, actions, _right_actions(costs, classes, weights))
         predicted = codes_among(classes, np.concatenate(list(score_in_blocks(model.predict, rows, len(classes)))))

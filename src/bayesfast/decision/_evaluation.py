@@ -9,9 +9,8 @@ import scipy.sparse
 from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length
 from bayesfast._kernels.input.labels import recode
 from bayesfast._typing import Array, Codes, Data, Floats
-from bayesfast.decision._decisions import Decisions, is_rule, least_risk_actions
+from bayesfast.decision._decisions import Decisions, has_own_loss, is_rule, least_risk_actions
 from bayesfast.decision._loss import Loss
-from bayesfast.decision._minimum_risk import LossRule
 from bayesfast.decision._probability_scores import ProbabilityScores, probability_scores
 from bayesfast.decision._report import Report
 from bayesfast.decision._scores import has_probabilities, posterior_of
@@ -77,7 +76,8 @@ def evaluate(model: Any, X: Data, y: Data, loss: Data = None, *, sample_weight: 
     y : array-like of shape (n_samples,)
         A label that the model never saw counts as an error. If all are unseen, y is refused.
     loss : mapping or array-like, optional
-        As in `MinimumRiskClassifier.predict`. A rule with a loss of its own decides by this one instead.
+        As in `MinimumRiskClassifier.predict`. A rule with a loss of its own decides by this one instead, but a
+        `NeymanPearsonClassifier` keeps its threshold.
         Any other model takes, for each row, the cheapest action for its predicted class. For a plain model with
         probabilities, the report also has the cost of deciding by minimum risk.
     sample_weight : array-like of shape (n_samples,), optional
@@ -110,7 +110,7 @@ def evaluate(model: Any, X: Data, y: Data, loss: Data = None, *, sample_weight: 
     minimum_risk_cost = np.nan
     if costs is not None and has_probabilities(model) and not is_rule(model):
         minimum_risk_cost = _mean_cost(costs, least_risk_actions(model, X, costs), truth, weights)
-    has_actions = isinstance(model, LossRule) or (positions_in(classes, names) < 0).any()
+    has_actions = has_own_loss(model) or (positions_in(classes, names) < 0).any()
     return Report(
         classes=classes,
         unseen_labels=unseen_labels,
