@@ -17,8 +17,9 @@ _COUNT = integer_from(0)
 
 
 def _checked_count(method: str, k: Any) -> int:
-    if type(k) is not int or k < 0:
-        require_valid(method, "k", k, _COUNT)
+    if type(k) is int and 0 <= k <= sys.maxsize:
+        return k
+    require_valid(method, "k", k, _COUNT)
     return min(int(k), sys.maxsize)
 
 
@@ -100,7 +101,12 @@ class Explanation:
         values = parts.values[row]
         order = (-np.abs(values)).argsort(kind="stable")[:k]
         places = order + parts.values.starts[row] if isinstance(parts.values, Runs) else order
-        return list(zip(self._names_at([row] * len(order), places), values[order].tolist(), strict=True))
+        names = (
+            self._column_names(places)
+            if parts.cells is not None
+            else self._symbols_at(np.full(len(order), row), places)[0]
+        )
+        return list(zip(names, values[order].tolist(), strict=True))
 
     def reasons(self, k: int = 3) -> Reasons:
         """For every row, the parts that most favour its target.
@@ -125,15 +131,13 @@ class Explanation:
     def _describe(self, rows: Positions, places: Positions) -> tuple[list[Any], list[Any]]:
         """The names and the cells at some places."""
         cells = self._parts.cells
-        return (
-            self._symbols_at(rows, places) if cells is None else (self._names_at(rows, places), cells.at(rows, places))
-        )
-
-    def _names_at(self, rows: Any, places: Positions) -> list[Any]:
-        _, values, names, cells = self._parts
         if cells is None:
-            return self._symbols_at(np.asarray(rows, np.intp), places)[0]
-        return [names[column] for column in (values.columns[places] if isinstance(values, Runs) else places).tolist()]
+            return self._symbols_at(rows, places)
+        return self._column_names(places), cells.at(rows, places)
+
+    def _column_names(self, places: Positions) -> list[Any]:
+        _, values, names, _ = self._parts
+        return list(map(names.__getitem__, (values.columns[places] if type(values) is Runs else places).tolist()))
 
     def _symbols_at(self, rows: Positions, places: Positions) -> tuple[list[Any], list[Any]]:
         """The names of some positions in sequences, and their symbols."""

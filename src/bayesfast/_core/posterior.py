@@ -128,7 +128,7 @@ class PosteriorClassifier(Estimator[S, P]):
         Explanation
         """
         explainer = self._explainer()
-        classes = explainer.predictor.labels
+        classes = explainer.classes
         return explainer.read(X).run_checked(lambda rows: Explanation(*explainer.split(rows, target, versus), classes))
 
     def _explainer(self) -> Explainer:

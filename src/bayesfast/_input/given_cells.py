@@ -1,6 +1,7 @@
 """The cells of X as its user gave them, for an explanation to quote. Each is a copy, which later edits cannot reach."""
 
 import sys
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -36,14 +37,17 @@ class StoredCells(NamedTuple):
         return self.cells[places].tolist()
 
 
-class RecordCells(NamedTuple):
+@dataclass(slots=True)
+class RecordCells:
     """The places are positions in `names`."""
 
     records: list[dict[Any, Any]]
     names: tuple[Any, ...]
 
     def at(self, rows: Positions, places: Positions) -> list[Any]:
-        records, names = self
+        records, names = self.records, self.names
+        if len(records) == 1:
+            return [records[0].get(names[place]) for place in places.tolist()]
         return [records[row].get(names[place]) for row, place in zip(rows.tolist(), places.tolist(), strict=True)]
 
 

@@ -52,15 +52,16 @@ class Contributions(NamedTuple):
     names: Any  # of the columns; or each row's symbols, with a method `_symbols_at`
     cells: GivenCells | None = None  # None for sequences
 
-    def scale(self, factors: Floats, rests: Floats) -> None:
-        """Make each row's sum factor × sum + rest. The factors are positive, and the rests finite."""
-        baseline, values, _, _ = self
+    def scale(self, terms: Floats) -> None:
+        """With (factors, rests) = terms, make each row's sum factor × sum + rest."""
+        values, by_column = self.values, None
         if isinstance(values, Runs):
-            values.values *= factors.repeat(np.diff(values.starts))
+            values.values *= terms[0].repeat(np.diff(values.starts))
+        elif values.flags.f_contiguous:
+            by_column = values.T
         else:
-            values *= factors[:, None]
-        baseline *= factors
-        baseline += rests
+            values *= terms[0, :, None]
+        class_pairs.scale(self.baseline, by_column, terms)
 
 
 @np.errstate(invalid="ignore")
@@ -78,7 +79,7 @@ class ClassPair(NamedTuple):
     def gap(self, by_class: Floats) -> Floats:
         """For each row, the target's entry minus the other class's."""
         if by_class.ndim == 1:
-            return class_pairs.gaps(np.asarray(by_class, np.float64), self)
+            return class_pairs.gaps(by_class, self)
         return difference(by_class[self.target], by_class[self.versus])
 
     def of_rows(self, rows: Any) -> "ClassPair":
@@ -95,8 +96,11 @@ def table_contributions(
     """`contribute(batch, pair, places, out)` writes the kernel's column j to out[places[j]], which starts as zeros."""
     names, places, cells = rows.shown()
     values = np.zeros((len(names), rows.n_rows))
-    for_each_block(lambda block: contribute(rows.rows(*block), pair, places, values), rows, scorer)
-    return Contributions(pair.gap(bias), values.T, names, cells)
+    if isinstance(rows, FewRecords):
+        contribute(rows.batch, pair, places, values)
+    else:
+        for_each_block(lambda block: contribute(rows.rows(*block), pair, places, values), rows, scorer)
+    return Contributions(class_pairs.gaps(bias, pair), values.T, names, cells)
 
 
 def _by_block(

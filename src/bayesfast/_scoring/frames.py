@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from bayesfast._scoring.scorers import Scorer
 from bayesfast._typing import Array, Data, Positions
 
 Result = TypeVar("Result")
+
+# Of a result that is shaped like X: its columns' names, the place of each of the kernel's among them, and X's cells.
+Shown: TypeAlias = tuple[tuple[Any, ...], Positions, GivenCells]
 
 _FEW_RECORDS = 64
 _FEW_CELLS = 1 << 15
@@ -54,14 +57,6 @@ class FrameReader:
         return self.places_among(self.names or ())
 
 
-class Shown(NamedTuple):
-    """The columns of a result that is shaped like X."""
-
-    names: tuple[Any, ...]
-    places: Positions  # of each of the kernel's columns among them
-    cells: GivenCells
-
-
 class FrameRows:
     single_precision = False
     max_block_rows = 1 << 16
@@ -90,10 +85,10 @@ class FrameRows:
             names = tuple(frame.names)
         places = self.reader.places_among(names)
         if self._matrix is not None:
-            return Shown(names, places, MatrixCells(self._matrix.copy("K")))
+            return names, places, MatrixCells(self._matrix.copy("K"))
         used = set(places.tolist())
         columns = [copy_of_column(frame.data(name)) if j in used else None for j, name in enumerate(names)]
-        return Shown(names, places, ColumnCells(columns))
+        return names, places, ColumnCells(columns)
 
     def run_checked(self, job: Callable[[Self], Result]) -> Result:
         try:
@@ -105,29 +100,22 @@ class FrameRows:
         raise ValueError(f"Row {row} of X {self.reader.why_no_score}")
 
 
+@dataclass(slots=True)
 class FewRecords:
-    """Dicts whose cells the fast path has read. They stand in for `FrameRows` in an explanation."""
+    """Dicts that the fast path has read and scored. They stand in for `FrameRows` in an explanation."""
 
-    single_precision = False
-    max_block_rows = _FEW_RECORDS
-
-    def __init__(self, reader: FrameReader, records: list[dict[Any, Any]], cells: Array) -> None:
-        self._reader = reader
-        self._records = records
-        self.rows = batches.from_matrix(cells).rows
-        self.n_rows = len(records)
-        self.size = cells.size
+    reader: FrameReader
+    records: list[dict[Any, Any]]  # copies
+    n_rows: int
+    batch: batches.Batch
+    scores: Array
 
     def shown(self) -> Shown:
-        names = self._reader.names or ()
-        return Shown(names, self._reader.places, RecordCells(list(map(dict, self._records)), names))
+        names = self.reader.names or ()
+        return names, self.reader.places, RecordCells(self.records, names)
 
-    def run_checked(self, job: Callable[[Any], Result]) -> Result:
-        try:
-            return job(self)
-        except batches.BadRow:
-            pass  # the usual way words the error
-        return self._reader.read(self._records).run_checked(job)
+    def run_checked(self, job: Callable[[Self], Result]) -> Result:
+        return job(self)
 
 
 class FrameScorer:
@@ -166,10 +154,13 @@ class FrameScorer:
         cells = self._cells_of_array(X) if type(X) is np.ndarray else self._cells_of_records(X)
         return None if cells is None else self._kernel.score_plain(cells, plan, False)
 
-    def few_records(self, X: Data) -> FewRecords | None:
-        """X, if it is a few dicts that the fast path takes."""
+    def few_records(self, X: Data, plan: OutputPlan) -> FewRecords | None:
+        """X and the plan's output, if X is a few valid dicts that the fast path takes."""
         cells = self._cells_of_records(X)
-        return None if cells is None else FewRecords(self._reader, [X] if type(X) is dict else X, cells)
+        if cells is None or (scores := self._kernel.score_plain(cells, plan, False)) is None:
+            return None
+        records = [X.copy()] if type(X) is dict else list(map(dict, X))
+        return FewRecords(self._reader, records, len(records), batches.from_matrix(cells), scores)
 
     def _cells_of_array(self, X: Array) -> Array | None:
         if self._takes_all_columns:

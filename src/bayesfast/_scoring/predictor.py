@@ -110,6 +110,9 @@ class Predictor:
             output, (plan, self.scorer.score_plain if self.reader.takes_plain_arrays else None)
         )
 
+    def plan_for(self, output: Request) -> OutputPlan:
+        return (self._plans.get(output) or self._prepare(output))[0]
+
     def run(self, X: Data, output: Request) -> Array:
         plan, fast_path = self._plans.get(output) or self._prepare(output)
         out = None if fast_path is None else fast_path(X, plan, self.single_precision)
@@ -144,7 +147,7 @@ class Predictor:
 
     def visit_scores(self, rows: Input, visit: Callable[[Floats, int], None]) -> None:
         """Call `visit(scores, first row)` on each block of rows, so that no array has every row's scores."""
-        plan = (self._plans.get("scores") or self._prepare("scores"))[0]
+        plan = self.plan_for("scores")
 
         def visit_block(block: tuple[int, int]) -> None:
             start, stop = block
@@ -155,7 +158,7 @@ class Predictor:
         for_each_block(visit_block, rows, self.scorer, max(_TILE_ROWS, _VISITED_SCORES // self.scorer.n_classes))
 
     def score_rows(self, rows: Input, output: Request) -> Array:
-        plan = (self._plans.get(output) or self._prepare(output))[0]
+        plan = self.plan_for(output)
         for _, _, costs in self.row_costs:
             if len(costs) != rows.n_rows:
                 raise ValueError(

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from bayesfast._core.attributes import FittedAttribute, Hyperparameter
+from bayesfast._core.explanation import Explanation
 from bayesfast._core.state import FittedState
 from bayesfast._input.constraints import BOOLEAN, one_of
 from bayesfast._input.labels import read_weights, require_same_length
@@ -19,6 +20,7 @@ from bayesfast.decision._calibration import calibration_rows, fit_sigmoid
 from bayesfast.decision._calibration_maps import SoftmaxMap
 from bayesfast.decision._capacity import actions_within, read_capacity
 from bayesfast.decision._deciders import decider_of
+from bayesfast.decision._explanations import WrapperExplainer
 from bayesfast.decision._given_priors import GivenPriorParameters, GivenPriorWrapper
 from bayesfast.decision._labelled_costs import (
     LossFrame,
@@ -125,6 +127,33 @@ class LossRule(Wrapper[P]):
             With columns in the order of `actions_`.
         """
         return self._run(X, loss, "risk")
+
+    def explain(
+        self, X: Data, target: Any = None, versus: Any = None, *, loss: Data = None, capacity: Data = None
+    ) -> Explanation:
+        """Why each row gets its action: its log-odds, as `predict_log_proba` has them, split among its parts.
+
+        The estimator must be a model of bayesfast's. Calibration scales a row's contributions by one positive factor,
+        and the rest goes to the baseline.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        target, versus : label or array-like of shape (n_samples,), optional
+            Classes, not actions. By default, the one that most favours the row's action over the next best, and the
+            one that most favours the next best. With a `target`, the default `versus` is the likeliest other class.
+        loss, capacity
+            As in `MinimumRiskClassifier.predict`, so that the actions explained are those that were taken.
+
+        Returns
+        -------
+        Explanation
+        """
+        explainer = WrapperExplainer.of(self)
+        if loss is None and capacity is None and (explanation := explainer.explain_record(X, target, versus)):
+            return explanation
+        X = in_memory(X)
+        return explainer.explain(X, target, versus, *self._decide(X, loss, capacity))
 
     def _incurred(self, X: Data, y: Data, loss: Data, capacity: Data = None) -> tuple[Floats, Codes]:
         chosen, actions = self._decide(X, loss, capacity)

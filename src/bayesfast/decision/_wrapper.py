@@ -15,6 +15,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from bayesfast._core.attributes import FittedAttribute, Hyperparameter
 from bayesfast._core.estimator import Estimator
+from bayesfast._core.explanation import Explanation
 from bayesfast._core.locks import writing
 from bayesfast._core.read_only import read_only
 from bayesfast._core.state import FittedState, Schema
@@ -25,6 +26,7 @@ from bayesfast._records import Record
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._sklearn_compat import unless
 from bayesfast._typing import Array, Codes, Data, Floats, Output
+from bayesfast.decision._explanations import WrapperExplainer
 from bayesfast.decision._groups import group_codes, group_labels
 from bayesfast.decision._inner import refuse_inner_rule, snapshot
 from bayesfast.decision._metadata import fit_argument, route
@@ -268,6 +270,24 @@ class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
         ndarray of shape (n_samples, n_classes)
         """
         return self._predictors().posterior.run(X, "log_proba")
+
+    def explain(self, X: Data, target: Any = None, versus: Any = None) -> Explanation:
+        """Split each row's log-odds, as `predict_log_proba` has them, among its columns, words or positions.
+
+        The estimator must be a model of bayesfast's. Calibration scales a row's contributions by one positive factor,
+        and the rest goes to the baseline.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        target, versus : label or array-like of shape (n_samples,), optional
+            By default, the class that `predict` gives and its best rival.
+
+        Returns
+        -------
+        Explanation
+        """
+        return WrapperExplainer.of(self).explain(X, target, versus)
 
     @property
     def class_prior_(self) -> Floats | None:

@@ -79,6 +79,16 @@ cdef inline Py_ssize_t likeliest_but(const double* scores, Py_ssize_t n_classes,
     return best
 
 
+def undecided(cnp.npy_intp n_rows):
+    """A class for each row, all of them -1."""
+    cdef cnp.ndarray classes = cnp.PyArray_EMPTY(1, &n_rows, cnp.NPY_INTP, 0)
+    cdef Py_ssize_t* out = <Py_ssize_t*>cnp.PyArray_DATA(classes)
+    cdef Py_ssize_t r
+    for r in range(n_rows):
+        out[r] = OPEN
+    return classes
+
+
 def choose_likeliest(cnp.ndarray scores, pair, Py_ssize_t start):
     """Where the pair has -1, write the likeliest class as the target, and the likeliest other one as its rival."""
     cdef Scores given = checked_scores(scores)
@@ -210,10 +220,12 @@ def choose_for_actions(cnp.ndarray scores, pair, Py_ssize_t start, cnp.ndarray a
                 pairs.versus[r] = keenest(scratch, -1, own, given.n_classes)
 
 
-def gaps(const double[:] by_class not None, pair):
-    """For each row, the target's entry minus the other class's."""
+def gaps(values, pair):
+    """For each row, the target's entry of `values` minus the other class's."""
+    cdef cnp.ndarray packed = cnp.PyArray_ContiguousFromAny(values, cnp.NPY_DOUBLE, 1, 1)
+    cdef const double* by_class = <const double*>cnp.PyArray_DATA(packed)
     cdef cnp.npy_intp n_rows = len(pair[0])
-    cdef Pairs pairs = checked_pairs(pair, 0, n_rows, by_class.shape[0])
+    cdef Pairs pairs = checked_pairs(pair, 0, n_rows, packed.shape[0])
     cdef cnp.ndarray result = cnp.PyArray_EMPTY(1, &n_rows, cnp.NPY_DOUBLE, 0)
     cdef double* out = <double*>cnp.PyArray_DATA(result)
     cdef Py_ssize_t r
@@ -272,3 +284,19 @@ def calibration_terms(
             target, versus = pairs.target[start + r], pairs.versus[start + r]
             infinite.append((start + r, difference(final.values[r * n_classes + target], final.values[r * n_classes + versus])))
     return infinite
+
+
+def scale(cnp.ndarray baseline not None, cnp.ndarray by_column, cnp.ndarray terms not None):
+    """With (factors, rests) = terms, do baseline = factors × baseline + rests, and by_column *= factors unless it is None."""
+    cdef Py_ssize_t n_rows = cnp.PyArray_SIZE(baseline)
+    cdef const double* factors = <const double*>checked_data(terms, FLOAT64, 2 * n_rows, False)
+    cdef double* constants = <double*>checked_data(baseline, FLOAT64, n_rows, True)
+    cdef Py_ssize_t n_columns = 0 if by_column is None else len(by_column)
+    cdef double* values = <double*>checked_data(by_column, FLOAT64, n_columns * n_rows, True)
+    cdef Py_ssize_t r, j
+    with nogil:
+        for r in range(n_rows):
+            constants[r] = factors[r] * constants[r] + factors[n_rows + r]
+        for j in range(n_columns):
+            for r in range(n_rows):
+                values[j * n_rows + r] *= factors[r]

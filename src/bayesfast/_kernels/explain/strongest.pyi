@@ -1,22 +1,21 @@
-from collections.abc import Iterator
-from typing import Any, TypeAlias, TypeVar, final
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, final
 
 from bayesfast._typing import Floats, Positions
 
 _Entry = TypeVar("_Entry")
-_Arrays: TypeAlias = tuple[Positions, Positions, Positions, Floats]
 
 @final
-class Selection: ...
+class Selection:
+    @property
+    def n_rows(self) -> int: ...
+    def lists(
+        self,
+        kind: type[_Entry],
+        describe: Callable[[Positions, Positions], tuple[list[Any], list[Any]]],
+        start: int,
+        count: int,
+    ) -> Iterator[list[_Entry]]: ...
 
-def of_matrix(contributions: Floats, k: int) -> _Arrays: ...
-def of_runs(contributions: Floats, starts: Positions, k: int) -> _Arrays: ...
-def as_lists(
-    kind: type[_Entry],
-    names: list[Any],
-    cells: list[Any],
-    contributions: Floats,
-    starts: Positions,
-    start: int,
-    stop: int,
-) -> Iterator[list[_Entry]]: ...
+def of_matrix(contributions: Floats, k: int) -> Selection: ...
+def of_runs(contributions: Floats, starts: Positions, k: int) -> Selection: ...

@@ -1,15 +1,9 @@
-"""Each row's highest positive contributions, and the lists that hold them.
-
-A selection is (starts, rows, places, contributions). Those of row i are the entries from starts[i] to starts[i + 1] of
-the other three, the highest first. Of equal ones, the earlier place comes first.
-"""
+"""Each row's highest positive contributions, and the lists that hold them."""
 
 cimport cython
 cimport numpy as cnp
-from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.mem cimport PyMem_RawFree
 from cpython.object cimport PyObject, PyTypeObject
-from cpython.ref cimport Py_INCREF
 
 from bayesfast._kernels.explain.class_pairs cimport checked_positions
 from bayesfast._kernels.input.batches cimport FLOAT64, Rows, checked_data, view_matrix
@@ -34,12 +28,17 @@ cdef enum:
 
 @cython.final
 cdef class Selection:
-    """Room for a selection, filled one row after another."""
+    """Those of row i are the entries from starts[i] to starts[i + 1] of the other arrays, the highest first.
+
+    Of equal ones, the earlier place comes first.
+    """
 
     cdef cnp.ndarray starts, rows, places, contributions
     cdef Py_ssize_t size
+    cdef readonly Py_ssize_t n_rows
 
     def __cinit__(self, cnp.npy_intp n_rows, cnp.npy_intp room):
+        self.n_rows = n_rows
         cdef cnp.npy_intp n_starts = n_rows + 1
         self.starts = cnp.PyArray_ZEROS(1, &n_starts, cnp.NPY_INTP, 0)
         self.rows = cnp.PyArray_EMPTY(1, &room, cnp.NPY_INTP, 0)
@@ -81,8 +80,31 @@ cdef class Selection:
                     self.offer(row + r, <Py_ssize_t>chosen[i * TILE + r], best[i * TILE + r])
                 self.end_row(row + r)
 
-    cdef tuple arrays(self):
-        return self.starts, self.rows, self.places, self.contributions
+    def lists(self, type kind not None, describe, Py_ssize_t start, Py_ssize_t count):
+        """Yield, for up to `count` rows from `start` on, a list of `kind(name, cell, contribution)`, a named tuple.
+
+        `describe(rows, places)` gives the names and the cells. Lists that are dropped as they come never wake the garbage
+        collector.
+        """
+        if not 0 <= start <= self.n_rows or count < 0 or not issubclass(kind, tuple):
+            raise TypeError("expected a kind of tuple, and rows of the selection")
+        cdef const Py_ssize_t* at = <const Py_ssize_t*>cnp.PyArray_DATA(self.starts)
+        cdef const double* values = <const double*>cnp.PyArray_DATA(self.contributions)
+        cdef Py_ssize_t stop = start + min(count, self.n_rows - start)
+        cdef list names, cells, own
+        cdef Py_ssize_t row, i
+        names, cells = describe(self.rows[at[start]:at[stop]], self.places[at[start]:at[stop]])
+        if not len(names) == len(cells) == at[stop] - at[start]:
+            raise TypeError("the names and the cells do not suit the rows")
+        for row in range(start, stop):
+            own = []
+            for i in range(at[row], at[row + 1]):
+                name, cell = names[i - at[start]], cells[i - at[start]]
+                entry = new_tuple(<PyTypeObject*>kind, ((name, cell, values[i]),), NULL)
+                if not (PyObject_IS_GC(name) or PyObject_IS_GC(cell)):  # as Python does for plain tuples that are in no cycle
+                    PyObject_GC_UnTrack(<void*>entry)
+                own.append(entry)
+            yield own
 
 
 def of_matrix(cnp.ndarray contributions not None, Py_ssize_t k):
@@ -104,7 +126,7 @@ def of_matrix(cnp.ndarray contributions not None, Py_ssize_t k):
                 widen(column_from(&rows, row, 0).data, rows.column_stride, rows.values.dtype, rows.width, scratch)
                 selection.add_run(row, scratch, rows.width, 0, k, <Py_ssize_t*>(scratch + rows.width))
     PyMem_RawFree(memory)
-    return selection.arrays()
+    return selection
 
 
 def of_runs(cnp.ndarray contributions not None, cnp.ndarray starts not None, Py_ssize_t k):
@@ -112,11 +134,13 @@ def of_runs(cnp.ndarray contributions not None, cnp.ndarray starts not None, Py_
     cdef Py_ssize_t size = cnp.PyArray_SIZE(contributions)
     cdef Py_ssize_t n_rows = cnp.PyArray_SIZE(starts) - 1
     cdef const double* values = <const double*>checked_data(contributions, FLOAT64, 0, False)
-    cdef const Py_ssize_t* at = checked_starts(starts, 0, n_rows, size)
+    cdef const Py_ssize_t* at = checked_positions(starts, 0, max(n_rows, 0) + 1, 0, size + 1)
     cdef Py_ssize_t row
     cdef Py_ssize_t room = 0
     k = max(0, min(k, size))
     for row in range(n_rows):
+        if at[row + 1] < at[row]:
+            raise IndexError("the rows' starts do not rise")
         room += min(k, at[row + 1] - at[row])
     cdef Selection selection = Selection.__new__(Selection, n_rows, room)
     cdef void* memory = allocate(k)
@@ -124,43 +148,4 @@ def of_runs(cnp.ndarray contributions not None, cnp.ndarray starts not None, Py_
         for row in range(n_rows):
             selection.add_run(row, values + at[row], at[row + 1] - at[row], at[row], k, <Py_ssize_t*>memory)
     PyMem_RawFree(memory)
-    return selection.arrays()
-
-
-cdef const Py_ssize_t* checked_starts(cnp.ndarray starts, Py_ssize_t first, Py_ssize_t last, Py_ssize_t size) except NULL:
-    """The memory of `starts`, once its entries from `first` to `last` are known to rise, and to go no further than `size`."""
-    cdef const Py_ssize_t* at = checked_positions(starts, first, last + 1, 0, size + 1)
-    cdef Py_ssize_t row
-    cdef bint falls = last < first
-    for row in range(first, last):
-        falls |= at[row + 1] < at[row]
-    if falls:
-        raise IndexError("the rows' starts do not rise")
-    return at
-
-
-def as_lists(
-    type kind not None, list names not None, list cells not None, cnp.ndarray contributions not None, cnp.ndarray starts,
-    Py_ssize_t start, Py_ssize_t stop,
-):
-    """Yield, for each row from `start` to `stop` of a selection, a list of `kind(name, cell, contribution)`, a named tuple.
-
-    `names` and `cells` hold the entries of those rows alone. Lists that are dropped as they come never wake the
-    garbage collector.
-    """
-    cdef const double* values = <const double*>checked_data(contributions, FLOAT64, 0, False)
-    cdef const Py_ssize_t* at = checked_starts(starts, start, stop, cnp.PyArray_SIZE(contributions))
-    if not issubclass(kind, tuple) or not len(names) == len(cells) == at[stop] - at[start]:
-        raise TypeError("the names and the cells do not suit the rows")
-    cdef list own
-    cdef Py_ssize_t row, i
-    for row in range(start, stop):
-        own = PyList_New(at[row + 1] - at[row])
-        for i in range(at[row], at[row + 1]):
-            name, cell = names[i - at[start]], cells[i - at[start]]
-            entry = new_tuple(<PyTypeObject*>kind, ((name, cell, values[i]),), NULL)
-            if not (PyObject_IS_GC(name) or PyObject_IS_GC(cell)):  # as Python does for plain tuples that can be in no cycle
-                PyObject_GC_UnTrack(<void*>entry)
-            Py_INCREF(entry)
-            PyList_SET_ITEM(own, i - at[row], entry)
-        yield own
+    return selection

@@ -36,7 +36,11 @@ class TableParameters(Parameters, record="table_parameters"):
 
     @cached_property
     def _kernel(self) -> Any:
-        return mixed_kernel(in_kernel_order(self.distributions).values(), self.priors.bias)
+        return mixed_kernel(in_kernel_order(self.distributions).values(), self._bias)
+
+    @cached_property
+    def _bias(self) -> Floats:
+        return self.priors.bias
 
     def posterior_scoring(self) -> Scoring:
         return Scoring(FrameScorer(self.reader(), self._kernel))
@@ -55,4 +59,4 @@ class TableParameters(Parameters, record="table_parameters"):
         return total
 
     def contributions(self, rows: FrameRows | FewRecords, pair: ClassPair) -> Contributions:
-        return table_contributions(rows, pair, self.priors.bias, self._kernel, self._kernel.contributions)
+        return table_contributions(rows, pair, self._bias, self._kernel, self._kernel.contributions)

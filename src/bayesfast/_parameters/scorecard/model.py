@@ -85,6 +85,10 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
         whole = tables if self.discriminant is None else self.discriminant.added_to(tables, numeric)
         return tables, whole, np.array(numeric, np.intp)
 
+    @cached_property
+    def _whole_bias(self) -> Floats:
+        return self.bias if self.discriminant is None else self.bias + self.discriminant.bias
+
     def posterior_scoring(self) -> Scoring:
         return Scoring(FrameScorer(self.reader, self._kernels[1]))
 
@@ -125,13 +129,13 @@ class ScorecardParameters(PosteriorParameters, record="scorecard_parameters"):
         tables, whole, numeric = self._kernels
         discriminant = self.discriminant
         if discriminant is None:
-            return table_contributions(rows, pair, self.bias, tables, tables.contributions)
+            return table_contributions(rows, pair, self._whole_bias, tables, tables.contributions)
 
         def contribute(batch: Batch, pair: ClassPair, places: Positions, out: Floats) -> None:
             tables.contributions(batch, pair, places, out)
             discriminant.shares.add(whole.scaled(batch), pair, batch.start, places[numeric], out)
 
-        return table_contributions(rows, pair, self.bias + discriminant.bias, whole, contribute)
+        return table_contributions(rows, pair, self._whole_bias, whole, contribute)
 
 
 def _kernel_column(feature: Feature) -> KernelColumn:
