@@ -1,6 +1,7 @@
 """Every benchmark case. `make targets` and asv time `CASES`, and `make compare` times `GRID`."""
 
 from . import (
+    ageing,
     decisions,
     explanations,
     grid,
@@ -19,4 +20,5 @@ CASES += many_counts.CASES
 CASES += top_classes.CASES
 CASES += taxonomy.CASES
 CASES += explanations.CASES
+CASES += ageing.CASES
 GRID = grid.CASES

@@ -14,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import bayesfast as bf
+from tests.files.models import RECORDS
+from tests.files.released import FOLDER
 from tests.tables.drift_data import awkward_table
 
 X, Y = awkward_table(3000, 0)
@@ -54,6 +56,7 @@ BREAKS = {
     "some missing": ("card", lambda cells: cells.where(cells.index % 20 > 0)),
     "no longer missing": ("holes", lambda cells: cells.fillna(0.5)),
     "zero": ("mostly zero", lambda cells: 0 * cells),
+    "zeros shifted": ("mostly zero", lambda cells: cells + 0.05),
     "constant number": ("heavy", lambda cells: 0.1),
     "constant flag": ("flag", lambda cells: 0.0),
     "constant category": ("device", lambda cells: "d1"),
@@ -181,6 +184,27 @@ def test_a_saved_model_gives_the_same_report(kind, tmp_path):
     bf.save(fitted(kind), tmp_path / "model.bf")
     for twin in (bf.load(tmp_path / "model.bf"), pickle.loads(pickle.dumps(fitted(kind)))):
         assert str(bf.drift(twin, BROKEN)) == str(bf.drift(fitted(kind), BROKEN))
+
+
+@pytest.mark.parametrize("name", ["table", "kernel"])
+def test_a_file_of_version_1_is_compared_by_its_moments_and_categories(name):
+    model = bf.load(FOLDER / f"{name}.bf")
+    broken = [row | {"a": 100 * row["a"], "b": row["b"] / 100, "c": 0, "e": "new", "f": None} for row in RECORDS]
+    assert bf.drift(model, RECORDS * 20).flagged == []
+    assert bf.drift(model, broken).flagged == ["a", "b", "c", "e", "f"]
+    if hasattr(model, "decay"):
+        streamed = model.decay(0.5).partial_fit(RECORDS, np.resize(model.classes_, 48))
+        assert bf.drift(streamed, RECORDS * 20).flagged == []
+        assert bf.drift(streamed, broken).flagged == ["a", "b", "c", "e", "f"]
+
+
+@both_models
+def test_on_adult_the_test_rows_have_not_drifted_until_a_feed_breaks(kind, data):
+    train, test = (pd.read_csv(data / f"adult_{part}.csv.gz") for part in ("train", "test"))
+    model = BLANKS[kind]().fit(train.drop(columns="class"), train["class"])
+    assert bf.drift(model, test).flagged == bf.drift(model, test[:100]).flagged == []
+    broken = test.assign(age=test["age"] * 12, **{"capital-loss": 0}).replace({"Mexico": "MX"})
+    assert bf.drift(model, broken).flagged == ["age", "capital-loss", "native-country"]
 
 
 def test_a_scorecard_keeps_no_rare_category_of_a_column_without_a_table():

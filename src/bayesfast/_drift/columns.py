@@ -19,6 +19,8 @@ from bayesfast._statistics.profiles import Frequencies, WeekHours
 from bayesfast._statistics.sample import BY_ROWS, VIEWS, SampleSize
 from bayesfast._typing import Floats
 
+_NEGLIGIBLE_SHARE = 1e-12  # as of cells that decay has all but removed
+
 
 class _NewColumn(NamedTuple):
     n_present: float
@@ -41,12 +43,13 @@ def compare_column(frame: Frame, name: Any, trained: TrainingColumn, size: Sampl
         n_rows, old_missing = size.effective_rows[view], float(1 - old_present[view])
         rows = Samples(n_rows, frame.n_rows, n_columns)
         shape = Shape()
-        if new.n_present and old_missing != 1:
+        if new.n_present and not old_present[view] < _NEGLIGIBLE_SHARE:
             n_rows = histogram_rows(n_rows) if isinstance(trained, Histogram) else n_rows
-            shape = new.compare(view=view, samples=Samples(n_rows * old_present[view], new.n_present, n_columns))
+            n_values = n_rows if np.isnan(old_missing) else n_rows * old_present[view]
+            shape = new.compare(view=view, samples=Samples(n_values, new.n_present, n_columns))
         findings = shape.findings
-        if np.isnan(old_missing):
-            findings = () if new.n_present else ("every row is missing",)
+        if np.isnan(old_missing):  # a kernel column of version 1
+            findings = findings if new.n_present else ("every row is missing",)
         elif rows.fault_differs(old_missing, missing):
             findings = (
                 f"{percent(missing)} of rows are missing, against {percent(old_missing)} in training",

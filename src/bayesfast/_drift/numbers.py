@@ -10,6 +10,8 @@ from bayesfast._statistics.sample import PICKED_ROWS
 from bayesfast._typing import Floats
 
 _BINS = 10
+_REPEATS = 10  # so many training rows in a bin beside a gap show that values repeat, and that the gap is real
+_NEAR = 0.01  # of a gap: enough to allow for rounding
 _FLOAT32_ROUNDING = 2.0**-23
 _LEAST_MEAN_SHIFT = 0.35  # in standard deviations
 _FAR = 3  # standard deviations, beyond which Chebyshev's inequality allows a ninth of any sample
@@ -29,27 +31,33 @@ def _constant(values: Floats) -> tuple[str, ...]:
     return (f"every value is {values[0]:.10g}",) if len(values) > 1 and values.min() == values.max() else ()
 
 
-def _outside(values: Floats, histogram: Histogram) -> tuple[float, float]:
-    """The share beyond the training range and, if training had only two numbers, the share between those."""
+def _range(histogram: Histogram) -> Floats:
+    """The least and the greatest training value, rounded outward by at least what float32 would lose."""
     lower, upper = histogram.edges()
-    is_exact = not histogram.dropped_bits
-    if is_exact:
-        with np.errstate(over="ignore"):
-            lower, upper = lower - np.abs(lower) * _FLOAT32_ROUNDING, upper + np.abs(upper) * _FLOAT32_ROUNDING
-    beyond = (np.count_nonzero(values < lower[0]) + np.count_nonzero(values > upper[-1])) / len(values)
-    if not is_exact or len(lower) != 2:
-        return beyond, np.nan
-    return beyond, np.count_nonzero((values > upper[0]) & (values < lower[1])) / len(values)
+    ends = np.array([lower[0], upper[-1]])
+    with np.errstate(over="ignore"):
+        return ends if histogram.dropped_bits else ends + np.abs(ends) * [-_FLOAT32_ROUNDING, _FLOAT32_ROUNDING]
+
+
+def _cuts(histogram: Histogram, shares: Floats, n_rows: float) -> tuple[Floats, Floats]:
+    """The numbers that divide training into about ten bins of equal weight, and the share below each.
+
+    A cut lies halfway across any gap. Beside a repeated value, such as 0, the gap is a bin of its own.
+    """
+    lower, upper = histogram.edges()
+    lasts = np.flatnonzero(np.diff(group_evenly(shares, _BINS)))
+    before, after = upper[lasts], lower[lasts + 1]
+    is_repeated = shares * n_rows >= _REPEATS
+    places = np.array([np.where(is_repeated[lasts], _NEAR, 0.5), np.where(is_repeated[lasts + 1], 1 - _NEAR, 0.5)])
+    cuts, firsts = np.unique(
+        (before * (1 - places) + after * places).clip(np.nextafter(before, after), after), return_index=True
+    )
+    return cuts, np.tile(shares.cumsum()[lasts], 2)[firsts]
 
 
 def against_histogram(values: Floats, histogram: Histogram, view: int, samples: Samples) -> Shape:
-    """Compare the shares in each of about ten bins of equal training weight, and the shares below each cut."""
-    lower, upper = histogram.edges()
-    shares = histogram.counts[view] / histogram.counts[view].sum()
-    lasts = np.flatnonzero(np.diff(group_evenly(shares, _BINS)))
-    # Halfway across any gap, so that rounding moves no value of a discrete column to another bin.
-    cuts = np.maximum(upper[lasts] / 2 + lower[lasts + 1] / 2, np.nextafter(upper[lasts], lower[lasts + 1]))
-    old_below = shares.cumsum()[lasts]
+    """Compare the shares below each cut, and those between one cut and the next."""
+    cuts, old_below = _cuts(histogram, histogram.counts[view] / histogram.counts[view].sum(), samples.old)
     new_below = np.array([np.count_nonzero(values < cut) for cut in cuts]) / len(values)
     old, new = (np.diff(below, prepend=0, append=1) for below in (old_below, new_below))
     index = samples.stability_index(old, new)
@@ -63,14 +71,13 @@ def against_histogram(values: Floats, histogram: Histogram, view: int, samples: 
     old, new = np.append(old_below, old[1:-1]), np.append(new_below, new[1:-1])
     constant = _constant(values)
     findings = largest_change(old, new, samples.beyond_chance(old, new), index, describe, is_constant=bool(constant))
-    beyond, between = _outside(values, histogram)
+    ends = _range(histogram)
+    beyond = float(np.count_nonzero(values < ends[0]) + np.count_nonzero(values > ends[1])) / len(values)
     natural = 2 / (samples.old + 1)  # the chance that a new row is the least or the greatest so far
-    if between > natural and samples.fault_differs(natural, between):
-        findings = (f"{percent(between)} of values lie between the only two of training", *findings)
     if beyond > natural and samples.fault_differs(natural, beyond):
-        low, high = _shown(np.array([lower[0], upper[-1]]))
+        low, high = _shown(ends)
         findings = (f"{percent(beyond)} of values are outside the training range, about {low} to {high}", *findings)
-    return Shape(index, findings and (constant or findings), between, beyond)
+    return Shape(index, findings and (constant or findings), out_of_range=beyond)
 
 
 def histogram_rows(effective_rows: float) -> float:
@@ -89,12 +96,13 @@ def against_moments(values: Floats, trained: MeanAndDeviation, samples: Samples)
     shift, far = float(gaps.mean()), float(np.mean(np.abs(gaps) > _FAR))
     # A heavy tail may show in one sample alone, so the wider of the two sets the error.
     squared_error = max(float(gaps.var()), 1) * (1 / samples.old + 1 / samples.new)
+    centre = np.exp(trained.mean) if trained.is_of_logs else trained.mean
     findings: tuple[str, ...] = ()
     if far > _FAR**-2 and samples.fault_differs(_FAR**-2, far):
-        findings = (f"{percent(far)} of values are over {_FAR} standard deviations from the training mean",)
+        findings = (f"{percent(far)} of values lie far from the training mean, {centre:.4g}",)
     elif abs(shift) >= _LEAST_MEAN_SHIFT and shift**2 > squared_error * samples.critical_value():
-        findings = (f"the mean has moved by {shift:+.2g} standard deviations",)
-    elif _constant(values):
+        findings = (f"the mean has {'risen' if shift > 0 else 'fallen'} from {centre:.4g}",)
+    elif _constant(values) and not np.isnan(trained.weight):
         most = 1 / (1 + shift**2)  # of the training values can have been this one, by Cantelli's inequality
         findings = _constant(values) if samples.beyond_chance(np.array([most]), np.ones(1))[0] else ()
     return Shape(max(shift**2 - squared_error, 0.0), findings and (_constant(values) or findings))

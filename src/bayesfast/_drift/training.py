@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesfast._core.estimator import Estimator
 from bayesfast._statistics.columns import TWO_VALUED, Categories, ColumnStatistics, ColumnSummary
+from bayesfast._statistics.densities import Densities
 from bayesfast._statistics.histogram import Histogram
-from bayesfast._statistics.moments import Moments
 from bayesfast._statistics.profiles import Frequencies, TableProfile, WeekHours
 from bayesfast._statistics.sample import SampleSize
 from bayesfast._typing import Data
@@ -25,9 +25,9 @@ class Flags(NamedTuple):
 
 
 class MeanAndDeviation(NamedTuple):
-    """All that a file of version 1 has of a numeric column. Of a kernel column it has none of these: they are NaN."""
+    """All that a file of version 1 has of a numeric column."""
 
-    weight: float
+    weight: float  # of the cells that were present; NaN for a kernel column, whose deviation is only a stand-in
     mean: float
     deviation: float
     is_of_logs: bool
@@ -76,8 +76,12 @@ def _of_summary(summary: ColumnSummary) -> TrainingColumn:
         frequencies = Frequencies.of_all(statistics)
         are_flags = summary.distribution == "bernoulli" and not frequencies.holds_strings
         return Flags(frequencies) if are_flags else frequencies
-    if not isinstance(statistics, Moments):
-        return MeanAndDeviation(np.nan, np.nan, np.nan, is_of_logs=False)
+    if isinstance(statistics, Densities):
+        # Its centre is the mean, and 1 / softness the mean absolute deviation, which no outlier moves the mean by
+        # more than half of. A column that never varied has neither.
+        if not statistics.softness:
+            return MeanAndDeviation(np.nan, np.nan, np.nan, is_of_logs=False)
+        return MeanAndDeviation(np.nan, statistics.centre, 2 / statistics.softness, is_of_logs=False)
     if not statistics.weight.any():
         return None
     mean, deviation = statistics.between_classes()[0][0], np.sqrt(statistics.overall_variance()[0])

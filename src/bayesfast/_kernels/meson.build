@@ -3,6 +3,7 @@ portable_modules = [
   'explain/class_pairs',
   'explain/stored_cells',
   'fit/binning',
+  'fit/histogram_bins',
   'fit/log_probabilities',
   'fit/main_effects',
   'fit/ngram_smoothing',

@@ -13,7 +13,7 @@ from bayesfast._records import ClassWeights, Length, OwnSizes, Record, Shape
 from bayesfast._statistics.batch import LabelledBatch, Statistics, among_classes, per_weight, scaled_sums
 from bayesfast._statistics.count_tables import sums_by
 from bayesfast._statistics.densities import Densities
-from bayesfast._statistics.histogram import Histogram
+from bayesfast._statistics.histogram import Extent, Histogram
 from bayesfast._statistics.moments import Moments
 from bayesfast._statistics.sample import BY_ROWS, RowSample, SampleSize
 from bayesfast._typing import Array, Codes, Floats
@@ -28,8 +28,10 @@ _RANGES = {"lognormal": ("above 0", np.less_equal), "poisson": ("from 0 up", np.
 CategoryValues: TypeAlias = Annotated[list[Any], Length("categories", distinct=True)]
 
 
-def require_in_range(column: Column, values: Array, distribution: str) -> None:
+def require_in_range(column: Column, values: Array, distribution: str, extent: Extent | None = None) -> None:
     description, is_outside = _RANGES.get(distribution, ("that are finite", None))
+    if extent and -np.inf < extent.low <= extent.high < np.inf and not (is_outside and is_outside(extent.low, 0)):
+        return
     is_bad = np.isinf(values) if is_outside is None else np.isinf(values) | is_outside(values, 0)
     if is_bad.any():
         row = int(np.argmax(is_bad))
@@ -159,12 +161,14 @@ def _two_values(batch: LabelledBatch[Any], values: Array) -> Categories | None:
     )
 
 
-def _numeric_summary(batch: LabelledBatch[Any], name: Any, values: Array, distribution: str) -> Moments | Densities:
+def _numeric_summary(
+    batch: LabelledBatch[Any], name: Any, values: Array, missing: Array | None, distribution: str
+) -> Moments | Densities:
     """The statistics of one numeric column. A missing cell is left out by giving its row a weight of 0."""
     if distribution == "lognormal":
         values = np.log(values, dtype=np.float64)
     weights = batch.weights
-    if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
+    if missing is not None:
         values = np.where(missing, 0, values)
         weights = np.where(missing, 0.0, 1.0 if weights is None else weights)
     X = NumericRows(NumericReader("NaiveBayes", names=(name,)), (values,), len(values), 1)
@@ -206,14 +210,16 @@ class ColumnSummary(Record, record="column_summary"):
         ):
             return cls(distribution, Categories.of(batch, column))
         values = column.numbers()
-        require_in_range(column, values, distribution)
+        extent = Extent.of(values)
+        require_in_range(column, values, distribution, extent)
         if distribution == "bernoulli":
             codes = binarised(values)
             flags = Categories([False, True], _counts_by_class(batch, codes, 2), _rows_by_code(batch, codes, 2))
             return cls(distribution, flags)
         if declared is None and (two_values := _two_values(batch, values)) is not None:
             return cls(TWO_VALUED, two_values)
-        return cls(distribution, _numeric_summary(batch, name, values, distribution), Histogram.of(values, sample))
+        statistics = _numeric_summary(batch, name, values, extent.is_missing, distribution)
+        return cls(distribution, statistics, Histogram.of(values, extent, sample))
 
     @property
     def is_two_valued(self) -> bool:

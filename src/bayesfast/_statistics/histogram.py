@@ -6,20 +6,16 @@ dropping one more bit joins neighbouring bins.
 """
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
+from bayesfast._kernels.fit.histogram_bins import join_keys
 from bayesfast._records import Record, Shape
 from bayesfast._statistics.batch import per_weight, scaled_sums
 from bayesfast._statistics.sample import RowSample
 from bayesfast._typing import Array, Floats
 
-_MAX_BINS = 256
-# Bins are widened until the densest half of the distinct values spans about 2^5 of them, so that a small sample's
-# values are not kept. That stops at 32 bins to each doubling, or about two significant digits.
-_BITS_FOR_HALF = 5
-_MOST_ROUNDED_BITS = 47
 _EXTREME_SHARE = 1e-9  # of the least and the greatest value, which only mark the range if they were not picked
 _MAGNITUDE = np.int64(2**63 - 1)
 _LARGEST_KEY = np.float64(np.finfo(np.float64).max).view(np.int64)
@@ -30,19 +26,20 @@ def _flip_negatives(bits: Array) -> Array:
     return bits ^ ((bits >> 63) & _MAGNITUDE)
 
 
-def _bits_to_round(keys: Array) -> int:
-    """For sorted, distinct keys. One or two values stay exact, as their mean and variance would give them anyway."""
-    half = (len(keys) - 1) // 2
-    if half < 1:
-        return 0
-    span = int((keys[half:] - keys[:-half]).view(np.uint64).min())
-    return min(max(span.bit_length() - _BITS_FOR_HALF, 0), _MOST_ROUNDED_BITS)
+class Extent(NamedTuple):
+    """A column's least and greatest number, which are NaN if it has none, and which of its cells are NaN, if any."""
 
+    low: float
+    high: float
+    is_missing: Array | None
 
-def _run_starts(keys: Array) -> Array:
-    is_first = np.ones(len(keys), bool)
-    np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
-    return is_first.nonzero()[0]
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        if not len(values):
+            return cls(np.nan, np.nan, None)
+        if (low := values.min()) == low:
+            return cls(low, values.max(), None)
+        return cls(np.fmin.reduce(values), np.fmax.reduce(values), np.isnan(values))
 
 
 @dataclass(frozen=True)
@@ -57,51 +54,40 @@ class Histogram(Record, record="histogram"):
             raise ValueError("a histogram's bins are out of order")
 
     @classmethod
-    def of(cls, values: Array, sample: RowSample) -> Self:
+    def of(cls, values: Array, extent: Extent, sample: RowSample) -> Self:
         """The range and the totals are those of all the cells that are not NaN, and the shape that of the picked."""
-        used = values if sample.is_used is None else values[sample.is_used]
+        low, high, _ = extent if sample.is_used is None else Extent.of(values[sample.is_used])
+        if low != low:
+            return cls.of_values(np.zeros(0), np.zeros((2, 0)))
         totals, picked, weights = sample.size.totals, values[sample.picked], sample.picked_weights
-        if not len(used):
-            return cls.of_values(used, np.zeros((2, 0)))
-        if (low := used.min()) != low:
-            totals, low = sample.totals_without(np.isnan(values)), np.fmin.reduce(used)
-            if low != low:
-                return cls.of_values(used[:0], np.zeros((2, 0)))
-            is_present = picked == picked
+        if extent.is_missing is not None:
+            totals, is_present = sample.totals_without(extent.is_missing), picked == picked
             picked, weights = picked[is_present], None if weights is None else weights[:, is_present]
+        ordered = np.empty(len(picked) + 2)
+        counts = np.ones((2, len(ordered)))
         if weights is None:
-            picked.sort()
-            counts = np.ones((1, len(picked) + 2))
+            ordered[1:-1] = picked
+            ordered[1:-1].sort()
         else:
             order = picked.argsort()
-            picked = picked[order]
-            counts = np.ones((2, len(picked) + 2))
+            ordered[1:-1] = picked.take(order)
             counts[:, 1:-1] = per_weight(weights, weights.sum(axis=1)).take(order, axis=1)
+        ordered[0], ordered[-1] = low, high
         counts[:, 0] = counts[:, -1] = _EXTREME_SHARE
-        shape = cls.of_values(np.concatenate(([low], picked, [np.fmax.reduce(used)])), counts)
-        return replace(shape, counts=shape.counts * (totals / shape.counts.sum(axis=1))[:, None])
+        shape = cls.of_values(ordered, counts)
+        return cls(shape.dropped_bits, shape.keys, per_weight(shape.counts, shape.counts.sum(axis=1)) * totals[:, None])
 
     @classmethod
-    def of_values(cls, ordered: Array, counts: Floats) -> Self:
-        numbers = np.add(ordered, 0.0, dtype=np.float64)  # which also makes -0.0 into 0.0
-        return cls._of_keys(0, _flip_negatives(numbers.view(np.int64)), counts)
+    def of_values(cls, ordered: Floats, counts: Floats) -> Self:
+        return cls._of_keys(0, _flip_negatives((ordered + 0.0).view(np.int64)), counts)  # -0.0 + 0.0 is 0.0
 
     @classmethod
     def _of_keys(cls, dropped_bits: int, keys: Array, counts: Floats) -> Self:
         """From sorted keys, which may repeat."""
         if not len(keys):
             return cls(0, keys, counts)
-        if not dropped_bits:
-            dropped_bits = _bits_to_round(keys[_run_starts(keys)])
-            keys = keys >> dropped_bits
-        starts = _run_starts(keys)
-        keys = keys[starts]
-        if len(keys) > _MAX_BINS:
-            # Two neighbours share a bin once the highest bit in which they differ is dropped.
-            more = int(np.sort((keys[1:] ^ keys[:-1]).view(np.uint64))[-_MAX_BINS]).bit_length()
-            kept = _run_starts(keys >> more)
-            dropped_bits, keys, starts = dropped_bits + more, keys[kept] >> more, starts[kept]
-        return cls(dropped_bits, keys, np.add.reduceat(counts, starts, axis=1))
+        more_bits, keys, counts = join_keys(keys, np.ascontiguousarray(counts, np.float64), not dropped_bits)
+        return cls(dropped_bits + more_bits, keys, counts)
 
     def merge(self, other: Self) -> Self:
         dropped_bits = max(self.dropped_bits, other.dropped_bits)

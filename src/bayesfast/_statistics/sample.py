@@ -16,7 +16,7 @@ from bayesfast._statistics.batch import LabelledBatch, per_weight, scaled_sums
 from bayesfast._typing import Array, Floats, Positions
 
 BY_ROWS, BY_WEIGHT = VIEWS = range(2)
-PICKED_ROWS = 4096  # of a batch that has over twice as many
+PICKED_ROWS = 2048  # of a batch that has over twice as many
 
 ByView: TypeAlias = Annotated[Floats, Shape(2, non_negative=True)]
 

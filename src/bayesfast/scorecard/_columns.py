@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from math import exp
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,6 +26,8 @@ _PAIR_LENGTH = 0.3
 _SORTED_ROWS = 40_000  # the most that the edges are found from
 _MANY_VALUES = 32
 _ROWS_PER_LEVEL = 20  # many levels with fewer rows than this make an identifier
+
+Reading: TypeAlias = Literal["dates", "nothing", "levels", "numbers"]
 
 
 class Request(NamedTuple):
@@ -54,25 +56,35 @@ class BinnedFeature:
         return not self.is_ordered and self.single.size > _MANY_VALUES
 
 
-def features_of(column: Column, request: Request, rows: TrainingRows, batch: LabelledBatch[Any]) -> list[BinnedFeature]:
-    """The features of one column that are not constant."""
+def reading_of(column: Column, request: Request) -> Reading:
+    """What the column's cells are read as."""
     if holds_dates(column):
         if request.direction:
             raise ValueError(
                 f"monotone names {column.name!r}, which holds dates. Turn it into a number, such as an age."
             )
+        return "dates"
+    if (kind := column.suggested_distribution()) is None:
+        return "nothing"
+    if request.direction and kind == "categorical" and "string" in column.kinds:
+        raise ValueError(f"monotone names {column.name!r}, which holds strings. Turn them into numbers in their order.")
+    return "levels" if request.is_categorical or (kind == "categorical" and not request.direction) else "numbers"
+
+
+def features_of(
+    column: Column, reading: Reading, request: Request, rows: TrainingRows, batch: LabelledBatch[Any]
+) -> list[BinnedFeature]:
+    """The features of one column that are not constant."""
+    found = []
+    if reading == "dates":
         weekdays, hours = weekdays_and_hours(column)
         found = [
             _coded(partial(Weekday, column.name), weekdays[rows.positions], 7, rows),
             _coded(partial(Hour, column.name), hours[rows.positions], 24, rows, is_ordered=True),
         ]
-    elif (kind := column.suggested_distribution()) is None:
-        return []
-    elif request.direction and kind == "categorical" and "string" in column.kinds:
-        raise ValueError(f"monotone names {column.name!r}, which holds strings. Turn them into numbers in their order.")
-    elif request.is_categorical or (kind == "categorical" and not request.direction):
+    elif reading == "levels":
         found = [_levels(column, rows, batch)]
-    else:
+    elif reading == "numbers":
         found = [_intervals(column, request, rows)]
     return [feature for feature in found if feature is not None]
 

@@ -16,7 +16,7 @@ from bayesfast._statistics.profiles import TableProfile
 from bayesfast._threads import map_all
 from bayesfast._typing import Floats
 from bayesfast.scorecard._assembly import assemble
-from bayesfast.scorecard._columns import MAX_BINS, BinnedFeature, Request, exact_numbers, features_of
+from bayesfast.scorecard._columns import MAX_BINS, BinnedFeature, Request, exact_numbers, features_of, reading_of
 from bayesfast.scorecard._discriminant import fit_discriminant
 from bayesfast.scorecard._merging import merge_bins
 from bayesfast.scorecard._profile import Profiler
@@ -139,9 +139,10 @@ def _features(
 ) -> list[BinnedFeature]:
     def read(name: Any) -> list[BinnedFeature]:
         column = frame.column(name)
-        features = features_of(column, requests[name], rows, batch)
+        reading = reading_of(column, requests[name])
+        features = features_of(column, reading, requests[name], rows, batch)
         if profiler is not None:
-            profiler.add(column, requests[name])
+            profiler.add(column, reading)
         return features
 
     by_column = map_all(read, list(requests)) if len(rows) >= _ROWS_FOR_THREADS else map(read, requests)

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesfast._input.columns import Column
-from bayesfast._input.dates import holds_dates, hours_of_week
+from bayesfast._input.dates import hours_of_week
 from bayesfast._parameters.scorecard.features import Feature, Levels
 from bayesfast._statistics.batch import LabelledBatch
-from bayesfast._statistics.columns import Categories, as_builtin_scalar
-from bayesfast._statistics.histogram import Histogram
+from bayesfast._statistics.columns import as_builtin_scalar
+from bayesfast._statistics.histogram import Extent, Histogram
 from bayesfast._statistics.profiles import Frequencies, TableProfile, WeekHours
 from bayesfast._statistics.sample import BY_ROWS, BY_WEIGHT, RowSample
 from bayesfast._typing import Codes, Floats
-from bayesfast.scorecard._columns import Request
+from bayesfast.scorecard._columns import Reading
 
 # Rare categories can identify people. Unless a table holds them anyway, one is listed only with so many rows, or with
 # so large a share of the weight that it would stand for as many.
@@ -35,18 +35,19 @@ class Profiler:
         self._sample = RowSample.of(batch)
         self._columns: dict[Any, Histogram | _DistinctValues | WeekHours | None] = {}
 
-    def add(self, column: Column, request: Request) -> None:
-        found: Histogram | _DistinctValues | WeekHours | None
-        if holds_dates(column):
+    def add(self, column: Column, reading: Reading) -> None:
+        found: Histogram | _DistinctValues | WeekHours | None = None
+        if reading == "dates":
             found = WeekHours(self._counts(hours_of_week(column), 7 * 24).reshape(2, 7, 24))
-        elif (kind := column.suggested_distribution()) is None:
-            found = None
-        elif request.is_categorical or (kind == "categorical" and not request.direction):
+        elif reading == "levels":
             codes, values = column.distinct
-            counts = self._counts(codes, len(values)) * [each != "missing" for each in column.kinds]
+            counts = self._counts(codes, len(values))
+            if "missing" in column.kinds:
+                counts *= [kind != "missing" for kind in column.kinds]
             found = _DistinctValues(values, counts, "string" in column.kinds)
-        else:
-            found = Histogram.of(column.numbers(), self._sample)
+        elif reading == "numbers":
+            numbers = column.numbers()
+            found = Histogram.of(numbers, Extent.of(numbers), self._sample)
         self._columns[column.name] = found
 
     def profile(self, names: list[Any], features: list[Feature]) -> TableProfile:
@@ -68,11 +69,15 @@ class Profiler:
             return found
         values, counts, holds_strings = found
         fewest_rows = 1 if name in tabled else _FEWEST_ROWS
-        least_share = max(_LEAST_SHARE, _FEWEST_ROWS / size.effective_rows[BY_WEIGHT])
-        is_listed = (counts[BY_ROWS] >= fewest_rows) | (counts[BY_WEIGHT] / size.totals[BY_WEIGHT] > least_share)
-        kept = [i for i in np.flatnonzero(is_listed).tolist() if isinstance(values[i], str) == holds_strings]
-        listed = Categories.from_unsorted([as_builtin_scalar(values[i]) for i in kept], counts[:, kept])
-        rest = np.delete(counts, kept, axis=1)
-        return Frequencies(
-            listed.values, listed.counts, holds_strings, fewest_rows, rest.sum(axis=1), rest.max(axis=1, initial=0)
-        )
+        least_weight = size.totals[BY_WEIGHT] * max(_LEAST_SHARE, _FEWEST_ROWS / size.effective_rows[BY_WEIGHT])
+        is_common = (counts[BY_ROWS] >= fewest_rows) | (counts[BY_WEIGHT] > least_weight)
+        positions = {
+            as_builtin_scalar(values[i]): i
+            for i in is_common.nonzero()[0].tolist()
+            if isinstance(values[i], str) == holds_strings
+        }
+        listed = sorted(positions)
+        kept = np.array([positions[value] for value in listed], np.intp)
+        rest = counts.copy()
+        rest[:, kept] = 0
+        return Frequencies(listed, counts.take(kept, 1), holds_strings, fewest_rows, rest.sum(1), rest.max(1))

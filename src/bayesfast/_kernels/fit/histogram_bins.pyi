@@ -1,0 +1,3 @@
+from bayesfast._typing import Array, Floats
+
+def join_keys(keys: Array, counts: Floats, are_exact: bool) -> tuple[int, Array, Floats]: ...
