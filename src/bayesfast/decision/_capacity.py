@@ -11,6 +11,7 @@ from bayesfast._input.labels import show_labels
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Array, Codes, Data, Floats, Positions
 from bayesfast.decision._loss import Loss
+from bayesfast.decision._rows import take_rows
 
 
 class Capacity(NamedTuple):
@@ -81,7 +82,8 @@ def actions_within(capacity: Capacity, loss: Loss, posterior: Predictor, X: Data
         tied = rows[savings == cutoff]
         rows = rows[savings > cutoff]
         if len(rows) + len(tied) > n_places:
-            tied = _by_exact_saving(tied, posterior.run(X, "log_proba")[tied], loss, action, chosen[tied], cutoff)
+            log_proba = posterior.run(take_rows(X, tied), "log_proba")
+            tied = _by_exact_saving(tied, log_proba, loss, action, chosen[tied], cutoff)
         chosen[tied[: n_places - len(rows)]] = action
     chosen[rows] = action
     return chosen

@@ -42,8 +42,8 @@ def group_codes(labels: Array) -> Codes:
 
 def groups_per_class(groups: Codes, codes: Codes, n_classes: int) -> Array:
     """How many groups have rows of each class."""
-    pairs = np.unique(groups.astype(np.int64) * n_classes + codes)
-    return np.bincount(pairs % n_classes, minlength=n_classes)
+    pairs = np.sort(groups.astype(np.int64) * n_classes + codes)  # several times quicker than np.unique
+    return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % n_classes, minlength=n_classes)
 
 
 def in_groups_of(groups: Codes, rows: Positions) -> Array:
@@ -71,7 +71,8 @@ def group_folds(groups: Codes, codes: Codes, n_classes: int, n_folds: int) -> Po
 def one_of_each_group(groups: Codes, rows: Positions, random: np.random.RandomState) -> Positions:
     """A random one of these rows from each of their groups."""
     shuffled = random.permutation(rows)
-    return np.sort(shuffled[np.unique(groups[shuffled], return_index=True)[1]])
+    firsts = first_rows(groups[shuffled], None, int(groups.max()) + 1)
+    return np.sort(shuffled[firsts[firsts >= 0]])
 
 
 def require_whole_groups(groups: Codes, train: Positions, test: Positions) -> None:
