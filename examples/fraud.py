@@ -1,4 +1,7 @@
-"""Made-up card payments in a raw frame: fit a scorecard, read it, and decide by cost and under a false-alarm limit."""
+"""Made-up card payments: from a raw frame to a saved rule, and on to actions within a capacity, reasons and drift."""
+
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -33,28 +36,28 @@ log_odds = (
 labels = np.where(rng.logistic(log_odds) > 0, "fraud", "ok")
 X, X_new, y, y_new = train_test_split(payments, labels, test_size=1 / 3, random_state=0)
 
-model = bf.ScorecardClassifier().fit(X, y)  # no encoding, scaling, filling or tuning
-print("Each column's importance:", pd.Series(model.feature_importances_, X.columns).round(3).to_string(), sep="\n")
-tables = pd.DataFrame(model.tables())
-print("\nThe table of one column:", tables[tables["term"] == "channel"].round(2).to_string(index=False), sep="\n")
+# A missed fraud costs its amount, a false alarm 10, and a review 3. The frame needs no encoding, scaling or filling.
+loss = {"allow": {"fraud": "amount"}, "block": {"ok": 10}, "review": {"ok": 3, "fraud": 3}}
+rule = bf.MinimumRiskClassifier(bf.ScorecardClassifier(ignore=["payment_id"]), loss).fit(X, y)
+print(rule, bf.evaluate(rule, X_new, y_new), sep="\n\n")
 
-riskiest = X_new.iloc[[model.predict_proba(X_new)[:, 0].argmax()]]
-print("\nThe riskiest new payment:", riskiest.to_string(index=False), sep="\n")
-for name, contribution in model.explain(riskiest, target="fraud").top(0, 3):
-    print(f"  {name} adds {contribution:+.2f} to the log-odds of fraud")
+with tempfile.TemporaryDirectory() as folder:
+    bf.save(rule, Path(folder, "fraud.bf"))
+    rule = bf.load(Path(folder, "fraud.bf"))  # all that production needs
 
-rule = bf.MinimumRiskClassifier(model, {"allow": {"fraud": 8}, "block": {"ok": 1}}).fit(X, y)
-print("", rule, "", bf.evaluate(rule, X_new, y_new), sep="\n")
+capacity = {"review": 200}
+actions = rule.predict(X_new, capacity=capacity)
+print("\nWith room for 200 reviews:", pd.Series(actions).value_counts().to_dict())
+print(f"The mean loss is {-rule.score(X_new, y_new, capacity=capacity):.2f} a payment.")
 
-by_amount = {"allow": {"fraud": X_new["amount"]}, "block": {"ok": 10}}
-print(
-    "\nIf fraud costs its amount and a false alarm 10, "
-    f"the mean loss is {-rule.score(X_new, y_new, loss=by_amount):.2f}."
-)
+reasons = rule.explain(X_new, capacity=capacity).reasons(3)
+for row in np.flatnonzero(actions == "block")[:3]:
+    print(f"\nPayment {X_new['payment_id'].iloc[row]} is blocked:")
+    for name, value, contribution in reasons[row]:
+        print(f"  {name} = {value} adds {contribution:.2f} to the log-odds of fraud")
 
-guard = bf.NeymanPearsonClassifier(model, max_fpr=0.01, pos_label="fraud").fit(X, y)
-flagged = guard.predict(X_new) == "fraud"
-print(
-    f"Under a 1% limit, {flagged[y_new == 'ok'].mean():.2%} of good payments and "
-    f"{flagged[y_new == 'fraud'].mean():.0%} of fraud are flagged."
-)
+print("\nOne payment, as a service gets it:", rule.predict(X_new.iloc[0].to_dict())[0])
+
+print("\nColumns that have drifted in the new payments:", bf.drift(rule, X_new).flagged)
+broken_feed = X_new.assign(amount=100 * X_new["amount"], account_years=np.nan)  # cents, and a lookup that fails
+print("\nAnd after the feed breaks:", bf.drift(rule, broken_feed), sep="\n")

@@ -9,9 +9,13 @@ from scipy.special import logsumexp
 from bayesfast._input.alignment import labelled_values
 from bayesfast._input.labels import show_labels
 from bayesfast._scoring.predictor import Predictor
+from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Codes, Data, Floats, Positions
 from bayesfast.decision._loss import Loss
 from bayesfast.decision._rows import take_rows
+
+_BLOCK_RISKS = 1 << 16
+_FEWEST_BLOCK_ROWS = 1024
 
 
 class Capacity(NamedTuple):
@@ -40,14 +44,19 @@ def read_capacity(capacity: Data, actions: Array) -> Capacity | None:
 
 
 def _best_other(risk: Floats, action: int) -> tuple[Codes, Floats]:
-    """Each row's first action of least risk apart from this one, and that risk."""
+    """Each row's first action of least risk apart from this one, and how much more that risks."""
     first, *others = (other for other in range(risk.shape[1]) if other != action)
     best = np.full(len(risk), first, np.int32)
-    least = risk[:, first]
-    for other in others:  # by column, since NumPy reduces short rows slowly
-        np.maximum(best, (risk[:, other] < least) * np.int32(other), out=best)
-        least = np.minimum(least, risk[:, other])
-    return best, least
+    savings = np.empty(len(risk))
+    # NumPy reduces short rows slowly, so this goes by column, in blocks that stay in the cache.
+    for start, stop in row_blocks(len(risk), max(_BLOCK_RISKS // risk.shape[1], _FEWEST_BLOCK_ROWS)):
+        by_action = risk[start:stop].T.copy()
+        least = by_action[first]
+        for other in others:
+            np.maximum(best[start:stop], (by_action[other] < least) * np.int32(other), out=best[start:stop])
+            np.minimum(least, by_action[other], out=least)
+        np.subtract(least, by_action[action], out=savings[start:stop])
+    return best, savings
 
 
 def _by_exact_saving(
@@ -70,8 +79,7 @@ def actions_within(capacity: Capacity, loss: Loss, posterior: Predictor, X: Data
     """The position of each row's action. The scarce one goes to the rows where it saves the most over the next best."""
     action = capacity.action
     risk = loss.applied_to(posterior).run(X, "risk")
-    chosen, least = _best_other(risk, action)
-    savings = least - risk[:, action]
+    chosen, savings = _best_other(risk, action)
     rows = np.flatnonzero((savings > 0) | ((savings == 0) & (action < chosen)))
     if not capacity.n_rows:
         return chosen
