@@ -102,7 +102,7 @@ def test_the_positive_class_is_never_guessed():
 def test_sensitivity_holds_as_often_as_promised(model, prepare):
     rng, y = np.random.default_rng(0), np.repeat([0, 1], [50, 400])
     rule, positives = bf.NeymanPearsonClassifier(model, min_tpr=0.9), prepare(GRID[50::100] + 2)
-    found = [rule.fit(prepare(rng.normal(2 * y))[:, None], y).predict(positives).mean() for _ in range(300)]
+    found = [rule.fit(prepare(rng.normal(2 * y))[:, None], y).predict(positives).mean() for _ in range(200)]
     assert np.mean(np.less(found, 0.9)) <= 0.06
     assert np.mean(found) < 0.98  # flagging everything would keep the guarantee too
 

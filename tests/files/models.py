@@ -45,6 +45,12 @@ DATED_RECORDS = [record | {"h": day} for record, day in zip(RECORDS, DAYS, stric
 CASES = VERSION_1_CASES | {
     "scorecard": (bf.ScorecardClassifier(pairs=[("a", "e")], ignore=["d"]), DATED_RECORDS, NAMES),
     "taxonomy": (bf.TaxonomyClassifier(3), READS, NAMES),
+    "named costs": (
+        bf.MinimumRiskClassifier(bf.NaiveBayes(), LOSS | {1: dict.fromkeys(NAMES.tolist(), "a")}, priors=[1, 2, 3]),
+        RECORDS,
+        NAMES,
+    ),
+    "marker": (bf.NeymanPearsonClassifier(None, min_tpr=0.6, loss=[[0, 2], [1, 0]]), np.array(NUMBERS)[:, 1], Y == 1),
 }
 
 
