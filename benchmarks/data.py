@@ -72,6 +72,19 @@ def messages(rows: int, words: int, classes: int) -> tuple[list[str], Array]:
     return [" ".join(row) for row in vocabulary[ranks].reshape(rows, words)], _classes(rng, rows, classes)
 
 
+def sentences(rows: int, words: int, classes: int) -> tuple[list[str], Array]:
+    """A made-up language for each class. Most use Latin letters, and the others Cyrillic or Devanagari ones."""
+    rng = np.random.default_rng(0)
+    y = _classes(rng, rows, classes)
+    first_letters = np.array([ord("a")] * 6 + [0x430, 0x915])[np.arange(classes) % 8, None]
+    alphabets = first_letters + np.argsort(np.arange(26) + rng.normal(0, 3, (classes, 26)))
+    points = np.take_along_axis(alphabets, (27 ** rng.random((classes, 500 * 10))).astype(np.intp) - 1, axis=1)
+    is_used = np.arange(10) < rng.integers(2, 11, (classes, 500, 1))
+    vocabularies = (points.reshape(classes, 500, 10) * is_used).astype(np.uint32).view("U10")[..., 0]
+    ranks = (500 ** rng.random((rows, words))).astype(np.intp) - 1
+    return [" ".join(row) for row in vocabularies[y[:, None], ranks].tolist()], y
+
+
 def census(rows: int, numeric: int, textual: int, classes: int) -> tuple[dict[str, Array], Array]:
     """Columns of whole numbers and of strings, like the Adult data."""
     rng = np.random.default_rng(0)

@@ -1,6 +1,7 @@
 """Readers of the public data sets."""
 
 import gzip
+import lzma
 
 import numpy as np
 
@@ -12,6 +13,14 @@ def sms_spam(data):
     with gzip.open(data / "sms_spam.tsv.gz", "rt", encoding="utf-8", newline="\n") as lines:
         labels, messages = zip(*(line.rstrip("\r\n").split("\t", 1) for line in lines), strict=True)
     return (list(messages[:4000]), np.array(labels[:4000])), (list(messages[4000:]), np.array(labels[4000:]))
+
+
+def languages(data):
+    """(sentences, language codes) to train on, and the same for every fifth sentence, to test on."""
+    with lzma.open(data / "languages.tsv.xz", "rt", encoding="utf-8", newline="\n") as lines:
+        rows = [line.removesuffix("\n").split("\t") for line in lines]
+    parts = [row for number, row in enumerate(rows) if number % 5], rows[::5]
+    return [([text for _, text in part], np.array([code for code, _ in part])) for part in parts]
 
 
 def genomes(data):

@@ -12,6 +12,7 @@ from . import (
     sequences,
     tables,
     taxonomy,
+    text,
     top_classes,
 )
 
@@ -19,6 +20,7 @@ CASES = [*models.CASES, *sequences.CASES, *metrics.CASES, *decisions.CASES, *tab
 CASES += many_counts.CASES
 CASES += top_classes.CASES
 CASES += taxonomy.CASES
+CASES += text.CASES
 CASES += explanations.CASES
 CASES += ageing.CASES
 GRID = grid.CASES

@@ -1,4 +1,4 @@
-"""Mixed tables and raw text, against what users of scikit-learn put together."""
+"""Mixed tables, against what users of scikit-learn put together."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from sklearn.compose import ColumnTransformer
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 
 import bayesfast as bf
@@ -19,19 +17,8 @@ from .. import data
 from ..peers import sklearn_model
 from .case import OURS, SKLEARN, Case, Workload
 
-TEXTS = "{:,} documents of {} words, {} classes"
-TEXT_SHAPES = [(4000, 15, 2), (50_000, 15, 2), (5000, 300, 20)]
 TABLES = "{:,} rows, {} numeric and {} string columns, {} classes"
 TABLE_SHAPES = [(16_000, 6, 8, 2), (200_000, 6, 8, 2), (50_000, 20, 3, 10)]
-
-
-def text(method: str, rows: int, words: int, classes: int) -> Workload:
-    messages, y = data.messages(max(rows, 4000), words, classes)
-    models = {OURS: bf.TextClassifier(), SKLEARN: make_pipeline(CountVectorizer(), sklearn_model("MultinomialNB"))}
-    arguments = (messages, y) if method == "fit" else (messages[:rows],)
-    return Workload(
-        {library: partial(getattr(model.fit(messages, y), method), *arguments) for library, model in models.items()}
-    )
 
 
 class _SklearnMixedNB:
@@ -68,9 +55,6 @@ def table(frame: Callable[..., Data], method: str, rows: int, numeric: int, text
 
 
 CASES = [
-    Case("Text.one_message", TEXTS, [(1, 15, 2), (1, 60, 5)], partial(text, "predict_proba"), target=40),
-    Case("Text.fit", TEXTS, TEXT_SHAPES, partial(text, "fit"), target=10, same_result=False),
-    Case("Text.predict_proba", TEXTS, TEXT_SHAPES, partial(text, "predict_proba"), target=10),
     Case("NaiveBayes.one_dict", TABLES, [(1, 6, 8, 2)], partial(table, pd.DataFrame, "predict_proba"), target=200),
     Case(
         "NaiveBayes.fit_pandas", TABLES, TABLE_SHAPES, partial(table, pd.DataFrame, "fit"), target=10, same_result=False

@@ -1,6 +1,5 @@
 """Classifying raw text: tokenising, counting and scoring in one step."""
 
-import numbers
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,7 +14,6 @@ from bayesfast._core.classifier import BayesClassifier
 from bayesfast._core.learner import Learner
 from bayesfast._core.locks import writing
 from bayesfast._core.state import Draft, FittedState, Schema, Summary
-from bayesfast._errors import TooLittleData
 from bayesfast._input.constraints import (
     BOOLEAN,
     FRACTION,
@@ -25,19 +23,21 @@ from bayesfast._input.constraints import (
     one_of,
     require_valid,
 )
-from bayesfast._input.documents import DocumentReader, Documents, Tokenisation
+from bayesfast._input.documents import DocumentReader, Documents
+from bayesfast._input.tokenisation import AnalyserName, Tokenisation
+from bayesfast._kernels.strings.analysers import MAX_NGRAM
 from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._parameters.priors import Priors
 from bayesfast._parameters.text import TextParameters
+from bayesfast._sklearn_compat import warn
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.counts import Counts
+from bayesfast._statistics.word_limits import WordLimits
 from bayesfast._statistics.words import WordCounts
 from bayesfast._typing import Array, Data, Floats
 from bayesfast.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 
 __all__ = ["TextClassifier"]
-
-MAX_NGRAM = 16
 
 _State = FittedState[WordCounts, TextParameters]
 
@@ -60,27 +60,40 @@ _WORDS = Constraint(
 
 
 class TextClassifier(BayesClassifier[WordCounts, TextParameters]):
-    """Naive Bayes on raw strings, with the numbers of `make_pipeline(CountVectorizer(...), estimator)`.
+    """Naive Bayes on raw strings, which does the work of `make_pipeline(CountVectorizer(...), estimator)`.
 
-    X is a list, an array or a frame's column of strings. A word is a run of two or more letters, digits or underscores.
+    X is a list, an array or a frame's column of strings. Below, a word is any n-gram that the analyser finds.
 
     Parameters
     ----------
     estimator : MultinomialNB, ComplementNB or BernoulliNB, optional
         By default, `MultinomialNB()`.
+    analyzer : {"auto", "word", "char", "char_wb"}, default="auto"
+        "word" finds runs of two or more letters, digits or underscores. "char" finds characters, and "char_wb" does so
+        within each word, with a space on either side. These three give scikit-learn's numbers. "auto" is "word" for
+        any language: combining marks stay in their word, and a script without spaces gives its pairs of characters.
     lowercase : bool, default=True
     ngram_range : (int, int), default=(1, 1)
-        The shortest and the longest runs of words to count, up to 16.
+        The shortest and the longest runs of words or characters to count, up to 16.
     stop_words : "english" or collection of str, optional
-        Words to leave out.
-    min_df : int or float, default=1
-        Keep only words that this many documents have, or this share of them.
+        Words to leave out. The character analysers ignore it.
+    min_df, max_df : int or float, default=1 and 1.0
+        Keep only words that at least and at most this many documents have. A float is a share of the documents.
+    max_features : int, optional
+        Of those, keep only this many, which occur most often.
+    binary : bool, default=False
+        Count a word at most once in each document.
+    tfidf : bool, default=False
+        Weigh the counts as `TfidfVectorizer` does. This needs all documents at once, so it rules out `partial_fit`,
+        `merge` and `decay`.
     strip_accents : {"ascii", "unicode"}, optional
 
     Attributes
     ----------
     vocabulary_ : dict
         Each word's column, in sorted order. `partial_fit` adds to it.
+    idf_ : ndarray of shape (n_words,)
+        With `tfidf`, each word's inverse document frequency.
     estimator_ : the fitted estimator, over those columns
 
     References
@@ -95,13 +108,19 @@ class TextClassifier(BayesClassifier[WordCounts, TextParameters]):
     """
 
     estimator = Hyperparameter(_COUNTING_MODEL | NONE)
+    analyzer = Hyperparameter(one_of("auto", "word", "char", "char_wb"))
     lowercase = Hyperparameter(BOOLEAN)
     ngram_range = Hyperparameter(_NGRAM_RANGE)
     stop_words = Hyperparameter(one_of("english") | _WORDS | NONE)
     min_df = Hyperparameter(integer_from(1) | FRACTION)
+    max_df = Hyperparameter(integer_from(1) | FRACTION)
+    max_features = Hyperparameter(integer_from(1) | NONE)
+    binary = Hyperparameter(BOOLEAN)
+    tfidf = Hyperparameter(BOOLEAN)
     strip_accents = Hyperparameter(one_of("ascii", "unicode") | NONE)
 
     vocabulary_ = FixedAttribute[dict[str, int]]("vocabulary", "Use stop_words or min_df.")
+    idf_ = FixedAttribute[Floats]("idf", "For other weights, use TfidfVectorizer with a count model.")
 
     _linked_estimator: Any = None  # what `estimator_` last returned
 
@@ -109,17 +128,27 @@ class TextClassifier(BayesClassifier[WordCounts, TextParameters]):
         self,
         estimator: Any = None,
         *,
+        analyzer: AnalyserName = "auto",
         lowercase: bool = True,
         ngram_range: tuple[int, int] = (1, 1),
         stop_words: Data = None,
         min_df: float = 1,
+        max_df: float = 1.0,
+        max_features: int | None = None,
+        binary: bool = False,
+        tfidf: bool = False,
         strip_accents: str | None = None,
     ) -> None:
         self.estimator = estimator
+        self.analyzer = analyzer
         self.lowercase = lowercase
         self.ngram_range = ngram_range
         self.stop_words = stop_words
         self.min_df = min_df
+        self.max_df = max_df
+        self.max_features = max_features
+        self.binary = binary
+        self.tfidf = tfidf
         self.strip_accents = strip_accents
 
     @property
@@ -164,6 +193,11 @@ class TextClassifier(BayesClassifier[WordCounts, TextParameters]):
         if self.estimator is not None:
             Learner(self.estimator).check_hyperparameters()
 
+    def _why_not_mergeable(self) -> str | None:
+        if not self.tfidf:
+            return None
+        return "tfidf=True weighs each document by all the others, so it needs them at once. Call fit."
+
     def _requested_priors(self) -> None:
         """The estimator chooses them."""
 
@@ -171,17 +205,34 @@ class TextClassifier(BayesClassifier[WordCounts, TextParameters]):
         return clone(self).set_params(estimator=self._blank_estimator().set_params(class_prior=priors.tolist()))
 
     def _training_reader(self, earlier: Summary[WordCounts] | None) -> DocumentReader:
-        if earlier is not None:
-            return DocumentReader(earlier.statistics.tokenisation, Vocabulary())
-        stop_words = () if self.stop_words is None else self.stop_words
-        if isinstance(stop_words, str):
+        return DocumentReader(earlier.statistics.tokenisation if earlier else self._tokenisation(), Vocabulary())
+
+    def _tokenisation(self) -> Tokenisation:
+        shortest, longest = map(int, self.ngram_range)
+        return Tokenisation(
+            self.analyzer,
+            bool(self.lowercase),
+            (shortest, longest),
+            self._sorted_stop_words(),
+            self.strip_accents,
+            bool(self.binary),
+            bool(self.tfidf),
+        )
+
+    def _sorted_stop_words(self) -> tuple[str, ...]:
+        if self.stop_words is None:
+            return ()
+        if self.analyzer in ("char", "char_wb"):
+            warn(f"stop_words has no effect with analyzer={self.analyzer!r}. Leave it out.")
+            return ()
+        if isinstance(self.stop_words, str):
             from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-            stop_words = ENGLISH_STOP_WORDS
-        shortest, longest = map(int, self.ngram_range)
-        stop_words = tuple(sorted(set(map(str, stop_words))))
-        tokenisation = Tokenisation(bool(self.lowercase), (shortest, longest), stop_words, self.strip_accents)
-        return DocumentReader(tokenisation, Vocabulary())
+            return tuple(sorted(ENGLISH_STOP_WORDS))
+        return tuple(sorted(set(map(str, self.stop_words))))
+
+    def _limits(self) -> WordLimits:
+        return WordLimits(self.min_df, self.max_df, self.max_features)
 
     def _scoring_reader(self, state: _State, n_features: int) -> DocumentReader:
         return state.usable_parameters.reader
@@ -192,25 +243,15 @@ class TextClassifier(BayesClassifier[WordCounts, TextParameters]):
         return Schema(classes)
 
     def _collect(self, batch: LabelledBatch[Documents]) -> WordCounts:
-        return WordCounts.of(batch, getattr(self.estimator, "binarize", None))
+        return WordCounts.of(batch, getattr(self.estimator, "binarize", None), self._limits())
 
     def _estimate(self, summary: Summary[WordCounts], priors: Priors) -> TextParameters:
-        counted = summary.statistics
-        least = self.min_df if isinstance(self.min_df, numbers.Integral) else self.min_df * counted.n_documents
-        kept = np.flatnonzero(counted.frequencies >= least)
-        if not len(kept):
-            cause = (
-                f"no word is in {self.min_df} documents"
-                if len(counted.words)
-                else "the documents hold only stop words or single letters"
-            )
-            raise TooLittleData(f"The model would have an empty vocabulary: {cause}. Add documents, or lower min_df.")
-        if len(kept) < len(counted.words):
-            counted = counted.selected(kept)
+        counted = summary.statistics.within(self._limits())
         estimator = self._blank_estimator()
-        inner_summary = Summary(Schema(summary.schema.classes, len(kept)), counted.counts, summary.prior_change)
+        schema = Schema(summary.schema.classes, len(counted.words))
+        inner_summary = Summary(schema, counted.counts, summary.prior_change)
         counts = Learner(estimator).estimate(inner_summary, is_all=True).usable_parameters
-        return TextParameters(counts.priors, counted.tokenisation, counted.words, counts, estimator)
+        return TextParameters(counts.priors, counted.tokenisation, counted.words, counts, estimator, counted.idf())
 
     def _state_to_store(self) -> _State | Draft:
         """Without the words outside the vocabulary. Rare words are the ones that identify people."""

@@ -43,6 +43,8 @@ VERSION_1_CASES = {name: (getattr(bf, name)(), NUMBERS, NAMES) for name in ALL} 
 DAYS = [datetime.date(2024, 1, 1 + label) for label in Y]
 DATED_RECORDS = [record | {"h": day} for record, day in zip(RECORDS, DAYS, strict=True)]
 CASES = VERSION_1_CASES | {
+    "characters": (bf.TextClassifier(analyzer="char_wb", ngram_range=(1, 2), max_features=99, binary=True), TEXTS, Y),
+    "tfidf": (bf.TextClassifier(bf.ComplementNB(), tfidf=True, max_df=0.9), TEXTS, NAMES),
     "scorecard": (bf.ScorecardClassifier(pairs=[("a", "e")], ignore=["d"]), DATED_RECORDS, NAMES),
     "taxonomy": (bf.TaxonomyClassifier(3), READS, NAMES),
     "named costs": (

@@ -88,8 +88,12 @@ LABELS = list("aaabbbb")
         bf.TextClassifier(min_df=2, ngram_range=(1, 2)).fit(TEXTS, LABELS),
         bf.TextClassifier(min_df=9).partial_fit(TEXTS, LABELS, LABELS),
         bf.CalibratedClassifier(bf.TextClassifier(min_df=2), cv=2).fit(TEXTS, LABELS),
+        bf.TextClassifier(max_features=3).fit(TEXTS, LABELS),
+        bf.TextClassifier(min_df=2, tfidf=True).fit(TEXTS, LABELS),
+        bf.TextClassifier(max_df=0.5).fit([f"{text} 07700900123" for text in TEXTS], LABELS),
+        bf.TextClassifier(analyzer="char", ngram_range=(1, 11), min_df=2).fit(TEXTS, LABELS),
     ],
-    ids=["fitted", "too few rows", "wrapped"],
+    ids=["fitted", "too few rows", "wrapped", "max_features", "tfidf", "max_df", "characters"],
 )
 def test_a_word_outside_the_vocabulary_is_not_written(model, written, tmp_path):
     assert b"07700900123" not in written(model, tmp_path)

@@ -48,3 +48,9 @@ def test_it_still_does_after_it_is_saved_again(name, tmp_path):
     """But for words below `min_df`, which are not written again."""
     bf.save(bf.load(FOLDER / f"{name}.bf"), tmp_path / "model.bf")
     assert_behaves_as_released(bf.load(tmp_path / "model.bf"), name)
+
+
+def test_a_released_text_model_goes_on_finding_words_as_it_did():
+    model = bf.load(FOLDER / "text.bf")
+    assert model.analyzer == "word"
+    assert "我爱北京" in model.partial_fit(["我爱北京"] * 2, model.classes_[:2]).vocabulary_

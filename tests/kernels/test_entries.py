@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from bayesfast._input.alphabet import Alphabet
-from bayesfast._input.documents import folding
+from bayesfast._input.tokenisation import Tokenisation
 from bayesfast._kernels.fit import class_sums, ngram_counts, ngram_survey, sparse_sums
 from bayesfast._kernels.input import batches, dense_tiles, labels, sequence_views
 from bayesfast._kernels.roc import block_ranks, ranking, sorting
@@ -30,9 +30,9 @@ from bayesfast._kernels.score import (
 from bayesfast._kernels.score.markov_terms import StepReader
 from bayesfast._kernels.score.output_plan import OutputPlan
 from bayesfast._kernels.strings import encoding
-from bayesfast._kernels.strings.tokens import Tokenizer
 from bayesfast._kernels.strings.trie import Trie, from_edges
 from bayesfast._kernels.strings.vocabulary import Vocabulary
+from bayesfast._kernels.strings.word_counter import WordCounter
 from bayesfast._statistics.sparse_table import SparseTable
 from tests.support import close
 
@@ -212,9 +212,10 @@ def test_ranking_takes_unsorted_scores_nan_and_unequal_lengths(first, second, co
 
 def check_sequence_kernels(batch, rows, order, step, refusals):
     coder = Alphabet.given("dna").coder
-    tokenizer = Tokenizer(folding(True, "ascii"), Vocabulary(), 1, 2)
-    word_counts = attempt(refusals, tokenizer.count, batch, Vocabulary(), True)
-    assert word_counts is None or len(word_counts[2]) == rows + 1
+    for analyzer, strip_accents in [("word", "ascii"), ("auto", None), ("char", None), ("char_wb", "unicode")]:
+        word_counter = WordCounter(Vocabulary(), True, False)
+        attempt(refusals, Tokenisation(analyzer, True, (1, 5), (), strip_accents).kernel.count, batch, word_counter)
+        assert len(word_counter.take()[2]) in (1, rows + 1)
     attempt(refusals, encoding.unknown_values, batch, coder, 99)
     encoded = attempt(refusals, encoding.encode, batch, coder, True)
     assert encoded is None or len(encoded[1]) == rows

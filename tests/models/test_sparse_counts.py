@@ -244,7 +244,8 @@ def test_sums_do_not_depend_on_the_threads(monkeypatch):
 def test_text_that_is_read_in_many_blocks_is_counted_alike(monkeypatch):
     X, y = documents(1500, 600, 5000)
     weights = np.arange(len(y)) % 7 / 2
-    monkeypatch.setattr("bayesfast._input.documents.Documents.max_block_rows", 40)
+    monkeypatch.setattr("bayesfast._input.documents._BLOCK_ROWS", 40)
+    monkeypatch.setattr("bayesfast._statistics.words._FEWEST_ADDED_ENTRIES", 0)
     model = bf.TextClassifier().fit(texts(X), y, weights)
     with tables("dense"):
         assert_alike(model, clone(model).fit(texts(X), y, weights), texts(X[:50]))

@@ -43,6 +43,7 @@ def test_arrays_give_the_model_of_one_fit(model):
         (bf.NaiveBayes(), list("abefg")),
         (LDA(), list("abc")),
         (bf.TextClassifier(min_df=2), "text"),
+        (bf.TextClassifier(analyzer="char", ngram_range=(1, 3), max_df=0.9, max_features=40), "text"),
         (bf.MarkovClassifier(2), "read"),
     ],
     ids=str,

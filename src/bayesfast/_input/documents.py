@@ -1,54 +1,22 @@
 """Raw text, as rows of word counts that are made a block at a time."""
 
-import functools
-import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from bayesfast._input.sources import ChunkedSequences, blocks_of, extent_of, items_of, source_of
+from bayesfast._input.sources import ChunkedSequences, extent_of, items_of, source_of
+from bayesfast._input.tokenisation import Tokenisation
 from bayesfast._kernels.input import batches, sequence_views
-from bayesfast._kernels.strings.tokens import Folding, Tokenizer
 from bayesfast._kernels.strings.vocabulary import Vocabulary
-from bayesfast._records import Record
-from bayesfast._typing import Array, Codes, Data, Floats
+from bayesfast._kernels.strings.word_counter import WordCounter
+from bayesfast._typing import Data, Floats
 
 Result = TypeVar("Result")
 
-_NOT_IN_WORDS = re.compile(r"\W")
-
-
-@functools.cache
-def folding(lowercase: bool, strip_accents: str | None) -> Folding:
-    """Lowercasing and accent stripping, as a table that the tokenizer fills one character at a time.
-
-    Only a capital sigma depends on its neighbours, since it has another lowercase form at the end of a word.
-    """
-
-    def fold(character: str) -> tuple[bytes, bool, bool]:
-        text = character.lower() if lowercase else character
-        if strip_accents:
-            is_kept = str.isascii if strip_accents == "ascii" else lambda part: not unicodedata.combining(part)
-            text = "".join(filter(is_kept, unicodedata.normalize("NFKD", text)))
-        # That rule needs Unicode's properties "cased" and "case-ignorable". Python does not expose them, but they
-        # show in how it lowers a sigma after the character.
-        ends_word = [f"{before}{character}Σ".lower()[-1] == "ς" for before in ("", "A")]
-        return _NOT_IN_WORDS.sub(" ", text).encode(), ends_word[0], ends_word[1] and not ends_word[0]
-
-    return Folding(fold, lowercase)
-
-
-class WordRows(NamedTuple):
-    """Word counts, with those attributes of a CSR matrix that the scorers' fast path reads."""
-
-    data: Floats
-    indices: Codes
-    indptr: Array
-    shape: tuple[int, int]
-    format: str = "csr"
+_BLOCK_ROWS = 1 << 13
+_BLOCK_WORDS = 1 << 18  # so that a block's counts are still in the cache when they are scored
 
 
 def _as_text(document: Any, row: int) -> str:
@@ -65,55 +33,48 @@ def _as_text(document: Any, row: int) -> str:
 
 
 @dataclass(frozen=True)
-class Tokenisation(Record, record="tokenisation"):
-    """How words are found. The first batch fixes it, since the counts depend on it."""
-
-    lowercase: bool
-    ngram_range: tuple[int, int]
-    stop_words: tuple[str, ...]  # sorted
-    strip_accents: Literal["ascii", "unicode"] | None
-
-    @functools.cached_property
-    def tokenizer(self) -> Tokenizer:
-        return Tokenizer(folding(self.lowercase, self.strip_accents), Vocabulary(self.stop_words), *self.ngram_range)
-
-
-@dataclass(frozen=True)
 class DocumentReader:
     tokenisation: Tokenisation
     words: Vocabulary
+    idf: Floats | None = None
     takes_plain_arrays: bool = True
 
     def read(self, X: Data) -> "Documents":
         return Documents(self, source_of(X, only_text=True))
 
+    def counts_of(self, count: Callable[[Any, WordCounter], None], documents: Any) -> WordCounter:
+        """The rows to score, from one of the analyser's methods and its argument."""
+        counter = WordCounter(self.words, False, self.tokenisation.binary)
+        count(documents, counter)
+        if self.idf is not None:
+            counter.weigh(self.idf)
+        return counter
+
 
 class Documents:
     single_precision = False
-    max_block_rows = 1 << 13
 
     def __init__(self, reader: DocumentReader, source: Any) -> None:
         self.reader = reader
         self.source = source
         self.n_rows, self.size = extent_of(source)
+        n_words = max(self.size * reader.tokenisation.kernel.words_per_character, 1)
+        self.max_block_rows = max(1, min(_BLOCK_ROWS, int(_BLOCK_WORDS * self.n_rows / n_words)))
 
-    def blocks(self) -> list[tuple[int, int]]:
-        return blocks_of(self.n_rows, self.size, self.max_block_rows)
-
-    def counts(self, start: int, stop: int, words: Vocabulary, *, grow: bool) -> WordRows:
+    def texts(self, start: int, stop: int) -> batches.Batch:
         symbol_counts = np.zeros(2, np.int64)
         if isinstance(self.source, ChunkedSequences):
-            batch = self.source.batch(start, stop, symbol_counts)
-        else:
-            items = items_of(self.source, start, stop)
-            if set(map(type, items)) != {str}:
-                items = [_as_text(document, row) for row, document in enumerate(items, start)]
-            batch = sequence_views.from_objects(items, start, symbol_counts, {})
-        return WordRows(*self.reader.tokenisation.tokenizer.count(batch, words, grow), (stop - start, len(words)))
+            return self.source.batch(start, stop, symbol_counts)
+        items = items_of(self.source, start, stop)
+        if set(map(type, items)) != {str}:
+            items = [_as_text(document, row) for row, document in enumerate(items, start)]
+        return sequence_views.from_objects(items, start, symbol_counts, {})
+
+    def counts(self, start: int, stop: int) -> WordCounter:
+        return self.reader.counts_of(self.reader.tokenisation.kernel.count, self.texts(start, stop))
 
     def rows(self, start: int, stop: int) -> batches.Batch:
-        data, indices, indptr, shape, _ = self.counts(start, stop, self.reader.words, grow=False)
-        return batches.from_csr(data, indices, indptr, *shape, start)
+        return batches.from_csr(*self.counts(start, stop).take(), stop - start, len(self.reader.words), start)
 
     def run_checked(self, job: Callable[[Self], Result]) -> Result:
         try:

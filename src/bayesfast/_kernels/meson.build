@@ -17,11 +17,13 @@ portable_modules = [
   'score/rounded_table',
   'score/sparse_table',
   'simd/cpu',
+  'strings/analysers',
+  'strings/folding',
   'strings/repeats',
   'strings/symbols',
-  'strings/tokens',
   'strings/trie',
   'strings/vocabulary',
+  'strings/word_counter',
 ]
 
 # Modules that are compiled once for each instruction set. __init__.py finds them by their file names.

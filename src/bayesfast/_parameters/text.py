@@ -6,8 +6,9 @@ from typing import Annotated, Any, Self
 
 from scipy.sparse import csr_array
 
-from bayesfast._input.documents import DocumentReader, Documents, Tokenisation, WordRows
+from bayesfast._input.documents import DocumentReader, Documents
 from bayesfast._input.numeric import NumericReader
+from bayesfast._input.tokenisation import Tokenisation
 from bayesfast._kernels.input.batches import Batch
 from bayesfast._kernels.score.output_plan import OutputPlan
 from bayesfast._kernels.strings.vocabulary import Vocabulary
@@ -15,13 +16,14 @@ from bayesfast._parameters.base import Parameters
 from bayesfast._parameters.contributions import ClassPair, Contributions
 from bayesfast._parameters.counts import BernoulliParameters, MultinomialParameters
 from bayesfast._parameters.priors import Priors
-from bayesfast._records import Length
+from bayesfast._records import Length, Shape
 from bayesfast._scoring.predictor import Scoring
 from bayesfast._scoring.scorers import Scorer
-from bayesfast._typing import Array, Data
+from bayesfast._typing import Array, Data, Floats
 
-_CHARACTER_COST = 8.0  # rough nanoseconds
-_CHARACTERS_PER_WORD = 8
+# Rough nanoseconds.
+_CHARACTER_COST = 3.0
+_WORD_COST = 15.0
 
 
 @dataclass(frozen=True)
@@ -33,17 +35,21 @@ class _TextScorer:
     n_features: int
     n_classes: int
 
+    def _words_in(self, n_characters: float) -> float:
+        return n_characters * self.reader.tokenisation.kernel.words_per_character
+
     def cost(self, count: float, cells: float) -> float:
-        return _CHARACTER_COST * cells + self.counts.cost(count, cells / _CHARACTERS_PER_WORD)
+        n_words = self._words_in(cells)
+        return _CHARACTER_COST * cells + _WORD_COST * n_words + self.counts.cost(count, n_words)
 
     def score(self, batch: Batch, plan: OutputPlan, out: Array, cells: float) -> None:
-        self.counts.score(batch, plan, out, cells / _CHARACTERS_PER_WORD)
+        self.counts.score(batch, plan, out, self._words_in(cells))
 
     def score_plain(self, X: Data, plan: OutputPlan, keep_single_precision: bool) -> Array | None:
         if type(X) is not list or len(X) != 1 or type(X[0]) is not str:
             return None
-        entries = self.reader.tokenisation.tokenizer.count_one(X[0], self.reader.words)
-        return self.counts.score_plain(WordRows(*entries, (1, self.n_features)), plan, False)
+        reader = self.reader
+        return self.counts.score_plain(reader.counts_of(reader.tokenisation.kernel.count_one, X[0]), plan, False)
 
 
 @dataclass(frozen=True)
@@ -54,10 +60,15 @@ class TextParameters(Parameters, record="text_parameters"):
     words: Annotated[Vocabulary, Length("features")]
     counts: MultinomialParameters | BernoulliParameters  # with a column for each word
     blank_estimator: Any  # unfitted, with the hyperparameters behind `counts`
+    idf: Annotated[Floats, Shape("features", kinds="f", non_negative=True)] | None = None
+
+    def check(self) -> None:
+        if self.tokenisation.tfidf != (self.idf is not None):
+            raise ValueError("the inverse document frequencies do not suit tfidf")
 
     @property
     def reader(self) -> DocumentReader:
-        return DocumentReader(self.tokenisation, self.words)
+        return DocumentReader(self.tokenisation, self.words, self.idf)
 
     @cached_property
     def vocabulary(self) -> dict[str, int]:
@@ -79,7 +90,6 @@ class TextParameters(Parameters, record="text_parameters"):
         return Scoring(_TextScorer(counts, self.reader, counts.n_features, counts.n_classes))
 
     def contributions(self, rows: Documents, pair: ClassPair) -> Contributions:
-        entries = rows.counts(0, rows.n_rows, self.words, grow=False)
-        matrix = csr_array((entries.data, entries.indices, entries.indptr), shape=entries.shape)
+        matrix = csr_array(rows.counts(0, rows.n_rows).take(), shape=(rows.n_rows, len(self.words)))
         counted = NumericReader("TextClassifier", accepts_sparse=True).read(matrix)
         return self.counts.contributions(counted, pair)._replace(names=self.words)

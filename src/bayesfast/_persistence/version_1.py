@@ -15,7 +15,7 @@ from bayesfast._core.attributes import FittedAttribute
 from bayesfast._core.state import Draft, FittedState, PriorChange, Schema
 from bayesfast._errors import SingularCovariance, TooLittleData
 from bayesfast._input.alphabet import Alphabet
-from bayesfast._input.documents import Tokenisation
+from bayesfast._input.tokenisation import Tokenisation
 from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._parameters.centroids import CentroidParameters
 from bayesfast._parameters.chains import Chains
@@ -208,7 +208,8 @@ def _table(model: Any, attributes: Attributes, priors: Priors) -> TableParameter
 
 
 def _tokenisation(attributes: Attributes) -> Tokenisation:
-    return Tokenisation(*(attributes[name] for name in ("lowercase", "ngram_range", "stop_words", "strip_accents")))
+    names = ("lowercase", "ngram_range", "stop_words", "strip_accents")
+    return Tokenisation("word", *(attributes[name] for name in names))
 
 
 def _text(attributes: Attributes) -> TextParameters:
@@ -269,6 +270,8 @@ def _old_defaults(name: str, hyperparameters: dict[str, Any]) -> dict[str, Any]:
         return {"calibrate": False}
     if name == "MarkovClassifier" and hyperparameters["priors"] is None and hyperparameters["start"] == "anywhere":
         return {"priors": "empirical"}
+    if name == "TextClassifier":
+        return {"analyzer": "word"}
     return {}
 
 

@@ -8,7 +8,7 @@ from bayesfast._kernels.input.csr_reader cimport READER_ENTRIES, CsrReader, RowE
 from bayesfast._kernels.input.nonzero_cells cimport cells_of, next_cells, open_cells
 from bayesfast._kernels.score.scorer cimport Scorer
 from bayesfast._kernels.score.sparse_table cimport (
-    DENSE_ROW, PackedTable, Place, TableView, add_listed, add_weights, prefetch_place,
+    DENSE_ROW, Cell, PackedTable, Place, TableView, add_listed, add_weights, prefetch_place,
 )
 from bayesfast._kernels.simd.tiles cimport LINE, round_up
 from bayesfast._kernels.simd.vector cimport (
@@ -21,6 +21,8 @@ import numpy as np
 cdef enum:
     MAX_PRODUCTS = 3
     GROUP = 4  # dense rows that are added in one pass over the scores
+    SHORT_ROW = 256  # weights. The processor prefetches a longer row by itself
+    LISTS_AHEAD = 12  # between prefetching a list and adding it
 
 cdef struct Product:
     const double* by_class
@@ -148,7 +150,6 @@ cdef class SparseLinearScorer(Scorer):
             dense[i] = ScaledRow(self.products[i].by_class, weighted_sum(entries, self.products[i].by_feature))
         for i in range(entries.count):  # written to both lists and kept in one, since a branch would be mispredicted
             place = table.places[entries.columns[i]]
-            prefetch(table.cells + (place.count > 0) * place.start)
             dense[n_dense] = ScaledRow(
                 table.dense_rows + (place.count == DENSE_ROW) * place.start * table.stride, entries.values[i]
             )
@@ -156,8 +157,12 @@ cdef class SparseLinearScorer(Scorer):
             list_amounts[n_lists] = entries.values[i]
             n_dense += place.count == DENSE_ROW
             n_lists += place.count > 0
+        for i in range(min(n_lists, <Py_ssize_t>LISTS_AHEAD)):
+            prefetch_list(table, lists[i])
         add_dense_rows(dense, n_dense, table.stride, overwrite, scores)
         for i in range(n_lists):
+            if i + LISTS_AHEAD < n_lists:
+                prefetch_list(table, lists[i + LISTS_AHEAD])
             add_listed(table, lists[i], list_amounts[i], scores)
 
     cdef void add_logarithms(self, RowEntries entries, double* level_sums) noexcept nogil:
@@ -179,6 +184,14 @@ cdef class SparseLinearScorer(Scorer):
         return shared
 
 
+cdef inline void prefetch_list(const TableView* table, Place place) noexcept nogil:
+    """Its first, middle and last cells, which cover all of a short list."""
+    cdef const Cell* cells = table.cells + place.start
+    prefetch(cells)
+    prefetch(cells + place.count // 2)
+    prefetch(<const char*>(cells + place.count) - 1)
+
+
 cdef inline double weighted_sum(RowEntries entries, const double* by_feature) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t i
@@ -187,33 +200,43 @@ cdef inline double weighted_sum(RowEntries entries, const double* by_feature) no
     return total
 
 
-cdef inline void add_group(const ScaledRow* rows, int count, Py_ssize_t stride, bint overwrite, double* scores) noexcept nogil:
+cdef inline void add_group(
+    const ScaledRow* rows, int count, const ScaledRow* later, Py_ssize_t stride, bint overwrite, double* scores
+) noexcept nogil:
+    """Add `count` rows, and meanwhile prefetch as many `later` ones."""
     cdef const double* weights[GROUP]
+    cdef const double* later_weights[GROUP]
     cdef vec amounts[GROUP]
     cdef vec total
-    cdef Py_ssize_t k
-    cdef int i
+    cdef Py_ssize_t line, k
+    cdef int i, part
     for i in range(count):
         weights[i] = rows[i].weights
+        later_weights[i] = later[i].weights
         amounts[i] = v_set(rows[i].amount)
-    for k from 0 <= k < stride by LANES:
-        total = v_set(0.0) if overwrite else v_load(scores + k)
+    for line from 0 <= line < stride by LINE:
         for i in range(count):
-            total = v_fma(amounts[i], v_load(weights[i] + k), total)
-        v_store(scores + k, total)
+            prefetch(later_weights[i] + line)
+        for part in range(LINE // LANES):
+            k = line + part * LANES
+            total = v_set(0.0) if overwrite else v_load(scores + k)
+            for i in range(count):
+                total = v_fma(amounts[i], v_load(weights[i] + k), total)
+            v_store(scores + k, total)
 
 
 cdef void add_dense_rows(const ScaledRow* rows, Py_ssize_t count, Py_ssize_t stride, bint overwrite, double* scores) noexcept nogil:
     """scores += the sum of amount * weights over at least one row. With `overwrite`, the scores start from 0."""
     cdef Py_ssize_t i
     cdef Py_ssize_t first = (count - 1) % GROUP + 1
+    cdef Py_ssize_t ahead = 2 * GROUP if stride <= SHORT_ROW else 0
     if first == 1:
-        add_group(rows, 1, stride, overwrite, scores)
+        add_group(rows, 1, rows, stride, overwrite, scores)
     elif first == 2:
-        add_group(rows, 2, stride, overwrite, scores)
+        add_group(rows, 2, rows, stride, overwrite, scores)
     elif first == 3:
-        add_group(rows, 3, stride, overwrite, scores)
+        add_group(rows, 3, rows, stride, overwrite, scores)
     else:
-        add_group(rows, GROUP, stride, overwrite, scores)
+        add_group(rows, GROUP, rows, stride, overwrite, scores)
     for i from first <= i < count by GROUP:
-        add_group(rows + i, GROUP, stride, False, scores)
+        add_group(rows + i, GROUP, rows + min(i + ahead, count - GROUP), stride, False, scores)

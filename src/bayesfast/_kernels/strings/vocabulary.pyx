@@ -1,22 +1,34 @@
 """Strings to numbers, without the GIL."""
 
-from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
+cimport numpy as cnp
+from cpython.mem cimport PyMem_RawFree
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport qsort
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from bayesfast._kernels.input.batches cimport SEQUENCES, UINT8, UTF8, Batch, Span
-from bayesfast._kernels.simd.buffer cimport reserve_bytes
+from bayesfast._kernels.simd.buffer cimport Buffer, reserve_bytes
+from bayesfast._kernels.simd.vector cimport prefetch
 
 import numpy as np
 
+from bayesfast._memory import require_memory
+
+cnp.import_array()
+
 
 cdef enum:
-    SPARSE_BITS = 12  # smaller tables are kept nearly empty, since each collision is a mispredicted branch
+    FEWEST_BITS = 6
+    # Smaller tables are kept emptier, since each collision is a mispredicted branch.
+    SMALL_BITS = 13
+    MEDIUM_BITS = 17
+    CHECKED_BITS = 22  # from here on, a table is made only if there is memory for the words that will fill it
+    BYTES_PER_ENTRY = 48  # with the text and the counts of those words
+    AHEAD = 16  # words between a prefetch and its use
 
 cdef struct SortKey:  # a word, as `compare` sorts it
-    uint64_t prefix  # the first 8 bytes, the first one highest
+    uint64_t prefix  # 8 bytes that decide most comparisons, the first one highest
     const char* text
     int32_t length, number
 
@@ -30,16 +42,53 @@ cdef int compare(const void* first, const void* second) noexcept nogil:
     return order if order else a.length - b.length
 
 
+cdef inline uint64_t big_endian(uint64_t eight) noexcept nogil:
+    """The number that sorts as these bytes do in memory."""
+    cdef uint8_t parts[8]
+    memcpy(parts, &eight, 8)
+    return (<uint64_t>parts[0] << 56 | <uint64_t>parts[1] << 48 | <uint64_t>parts[2] << 40 | <uint64_t>parts[3] << 32
+            | <uint64_t>parts[4] << 24 | <uint64_t>parts[5] << 16 | <uint64_t>parts[6] << 8 | <uint64_t>parts[7])
+
+
+cdef inline SortKey sort_key(Vocabulary words, Py_ssize_t number, bint by_second_eight) noexcept nogil:
+    cdef const int64_t* ends = <int64_t*>words.ends.data
+    cdef const char* text = words.text.data + ends[number]
+    cdef Py_ssize_t length = ends[number + 1] - ends[number]
+    cdef Head head = head_of(text, length)
+    return SortKey(big_endian(head.second if by_second_eight else head.first), text, <int32_t>length, <int32_t>number)
+
+
+cdef inline Py_ssize_t capacity_of(int bits) noexcept nogil:
+    """The most words for a table of 2 ** bits entries."""
+    return <Py_ssize_t>1 << (bits - 1 - (bits < SMALL_BITS) - (bits < MEDIUM_BITS))
+
+
+cdef inline Entry new_entry(Vocabulary words, Word word, Py_ssize_t number) noexcept nogil:
+    cdef uint64_t key = word.head.first if word.length <= SHORT_SIZE else <uint64_t>(<int64_t*>words.ends.data)[number]
+    return Entry(key, <uint32_t>word.length, <int32_t>number + 1)
+
+
+cdef inline void insert_by_length(HashTable table, Entry entry, uint32_t place) noexcept nogil:
+    """Longer words make way, since short ones are looked up more often."""
+    cdef Entry* held
+    while entry.number:
+        held = home_of(table, place)
+        if not held.number or held.length > entry.length:
+            held[0], entry = entry, held[0]
+        place += 1
+
+
 cdef class Vocabulary:
     """Words numbered in the order of their arrival. It never changes once a model holds it."""
 
     def __cinit__(self, words=()):
         cdef bytes text
-        reserve_bytes(&self.text, 8)
+        reserve_bytes(&self.text, HEAD_SIZE)
+        memset(self.text.data, 0, HEAD_SIZE)
         reserve_bytes(&self.ends, sizeof(int64_t))
         (<int64_t*>self.ends.data)[0] = 0
         self.ends.size = sizeof(int64_t)
-        self.rehash(6)
+        self.rehash()
         for word in words:
             text = str.encode(word, "utf-8", "surrogatepass")
             self.add(word_of(text, len(text), 0))
@@ -47,7 +96,6 @@ cdef class Vocabulary:
     def __dealloc__(self):
         PyMem_RawFree(self.text.data)
         PyMem_RawFree(self.ends.data)
-        PyMem_RawFree(self.entries)
 
     def __len__(self):
         return self.size
@@ -68,54 +116,100 @@ cdef class Vocabulary:
 
     cdef Word word_at(self, Py_ssize_t number) noexcept nogil:
         cdef const int64_t* ends = <int64_t*>self.ends.data
-        return word_of(self.text.data + ends[number], ends[number + 1] - ends[number], self.text.size - ends[number])
+        return word_of(self.text.data + ends[number], ends[number + 1] - ends[number], HEAD_SIZE)
 
-    cdef int rehash(self, int bits) except -1 nogil:
-        cdef Entry* entries = <Entry*>PyMem_RawCalloc(<size_t>1 << bits, sizeof(Entry))
+    cdef int append(self, const char* text, Py_ssize_t length) except -1 nogil:
+        """Give a word the next number, without entering it in the hash table."""
+        if self.size == INT32_MAX - 1 or length > INT32_MAX:
+            raise ValueError("There are over 2^31 distinct strings, or one of over 2^31 bytes. Use fewer or shorter ones.")
+        reserve_bytes(&self.text, length + HEAD_SIZE)
+        reserve_bytes(&self.ends, sizeof(int64_t))
+        memcpy(self.text.data + self.text.size, text, length)
+        self.table.text = self.text.data
+        self.text.size += length
+        self.ends.size += sizeof(int64_t)
+        self.size += 1
+        (<int64_t*>self.ends.data)[self.size] = self.text.size
+        return 0
+
+    cdef int rehash(self) except -1:
+        """Enter all the words in a new table, which is a NumPy array since those get large pages."""
+        cdef int bits = FEWEST_BITS
         cdef Py_ssize_t number
         cdef Word word
-        if entries == NULL:
-            with gil:
-                raise MemoryError
-        PyMem_RawFree(self.entries)
-        self.entries = entries
-        self.bits = bits
+        while capacity_of(bits) < self.size:
+            bits += 1
+        if bits >= CHECKED_BITS:
+            require_memory(
+                <int64_t>BYTES_PER_ENTRY << bits, f"A vocabulary of {self.size:,} strings and more",
+                "Use fewer distinct strings or, for text, shorter n-grams.",
+            )
+        self.entry_array = np.zeros(<int64_t>sizeof(Entry) << bits, np.uint8)
+        self.table = HashTable(<Entry*>cnp.PyArray_DATA(self.entry_array), (<uint64_t>1 << bits) - 1, self.text.data)
+        self.capacity = capacity_of(bits)
         for number in range(self.size):
+            if number + AHEAD < self.size:
+                prefetch(home_of(self.table, self.word_at(number + AHEAD).hash))
             word = self.word_at(number)
-            entry_for(self, word)[0] = Entry(word.head, <uint32_t>word.length, <int32_t>number + 1)
+            if entry_for(self.table, word, False).number:
+                raise ValueError("a word occurs twice")
+            insert_by_length(self.table, new_entry(self, word, number), word.hash)
         return 0
 
     cdef int32_t add(self, Word word) except -1 nogil:
         """Return the word's number, adding the word if it is new."""
-        cdef Entry* entry = entry_for(self, word)
+        cdef Entry* entry = entry_for(self.table, word, False)
         if entry.number:
             return entry.number - 1
-        if self.size == INT32_MAX - 1 or word.length > INT32_MAX:
-            raise ValueError("There are over 2^31 distinct strings, or one of over 2^31 bytes. Use fewer or shorter ones.")
-        reserve_bytes(&self.text, word.length)
-        reserve_bytes(&self.ends, sizeof(int64_t))
-        memcpy(self.text.data + self.text.size, word.text, word.length)
-        self.text.size += word.length
-        self.ends.size += sizeof(int64_t)
-        self.size += 1
-        (<int64_t*>self.ends.data)[self.size] = self.text.size
-        entry[0] = Entry(word.head, <uint32_t>word.length, <int32_t>self.size)
-        if (8 if self.bits < SPARSE_BITS else 2) * self.size > <Py_ssize_t>1 << self.bits:
-            self.rehash(self.bits + 1)
+        self.append(word.text, word.length)
+        if self.size <= self.capacity:
+            entry[0] = new_entry(self, word, self.size - 1)
+        else:
+            with gil:
+                self.rehash()
         return <int32_t>self.size - 1
 
-    def absorb(self, Vocabulary other not None, const Py_ssize_t[:] numbers not None):
-        """Add some of another vocabulary's words. Return their numbers here."""
-        result = np.empty(numbers.shape[0], np.intp)
-        cdef Py_ssize_t[::1] out = result
+    def selected(self, const Py_ssize_t[:] numbers not None):
+        """A new vocabulary of these distinct words, in this order."""
+        cdef Vocabulary words = Vocabulary()
+        cdef const int64_t* ends = <int64_t*>self.ends.data
         cdef Py_ssize_t i
-        if not self.size:
-            self.rehash((<object>numbers.shape[0]).bit_length() + 1)
         for i in range(numbers.shape[0]):
-            if not 0 <= numbers[i] < other.size:
+            if not 0 <= numbers[i] < self.size:
                 raise IndexError(f"there is no word {numbers[i]}")
-            out[i] = self.add(other.word_at(numbers[i]))
-        return result
+            words.append(self.text.data + ends[numbers[i]], ends[numbers[i] + 1] - ends[numbers[i]])
+        words.rehash()
+        return words
+
+    def union(self, Vocabulary other not None):
+        """(the words of two sorted vocabularies in order, the new numbers of this one's, and those of the other's)."""
+        cdef Vocabulary words = Vocabulary()
+        my_numbers = np.empty(self.size, np.intp)
+        their_numbers = np.empty(other.size, np.intp)
+        cdef Py_ssize_t[::1] mine = my_numbers
+        cdef Py_ssize_t[::1] theirs = their_numbers
+        cdef Py_ssize_t i = 0
+        cdef Py_ssize_t j = 0
+        cdef SortKey first, second
+        cdef int order
+        while i < self.size or j < other.size:
+            if i < self.size:
+                first = sort_key(self, i, False)
+            if j < other.size:
+                second = sort_key(other, j, False)
+            order = 1 if i == self.size else -1 if j == other.size else compare(&first, &second)
+            if order <= 0:
+                mine[i] = words.size
+                i += 1
+            if order >= 0:
+                theirs[j] = words.size
+                j += 1
+                first = second
+            words.append(first.text, first.length)
+        if words.size == self.size:
+            return self, my_numbers, their_numbers
+        words.rehash()
+        return words, my_numbers, their_numbers
 
     def numbers_of(self, Vocabulary other not None):
         """The number here of each of another vocabulary's words, or -1."""
@@ -123,7 +217,7 @@ cdef class Vocabulary:
         cdef Py_ssize_t[::1] out = result
         cdef Py_ssize_t i
         for i in range(other.size):
-            out[i] = entry_for(self, other.word_at(i)).number - 1
+            out[i] = entry_for(self.table, other.word_at(i), False).number - 1
         return result
 
     def add_rows(self, Batch batch not None):
@@ -141,29 +235,32 @@ cdef class Vocabulary:
                 if span.dtype not in (UINT8, UTF8) or (span.stride != 1 and span.length > 1):
                     raise TypeError("expected UTF-8 strings")
                 word = word_of(span.data, span.length, span.room)
-                out[i] = entry_for(self, word).number - 1
+                out[i] = entry_for(self.table, word, False).number - 1
                 if out[i] < 0:
                     out[i] = self.add(word)
         return result
 
     def sorted_numbers(self):
         """The words' numbers in the order of their code points, which is that of their UTF-8 bytes."""
-        memory = np.empty((self.size + 1, sizeof(SortKey) // 8), np.int64)
-        result = np.empty(self.size, np.intp)
-        cdef int64_t[:, ::1] cells = memory
-        cdef Py_ssize_t[::1] out = result
-        cdef SortKey* keys = <SortKey*>&cells[0, 0]
-        cdef Py_ssize_t i, at
-        cdef Word word
-        with nogil:
-            for i in range(self.size):
-                word = self.word_at(i)
-                keys[i] = SortKey(0, word.text, <int32_t>word.length, <int32_t>i)
-                for at in range(min(word.length, 8)):
-                    keys[i].prefix |= <uint64_t><unsigned char>word.text[at] << (56 - 8 * at)
-            qsort(keys, self.size, sizeof(SortKey), compare)
-            for i in range(self.size):
-                out[i] = keys[i].number
+        prefix_array = np.empty(self.size, np.uint64)
+        cdef uint64_t[::1] prefixes = prefix_array
+        cdef Py_ssize_t i
+        for i in range(self.size):
+            prefixes[i] = sort_key(self, i, False).prefix
+        result = prefix_array.argsort()
+        prefixes = prefix_array.take(result)
+        cdef Py_ssize_t[::1] order = result
+        cdef Buffer tied = Buffer(NULL, 0, 0)
+        cdef Py_ssize_t first = 0
+        try:
+            with nogil:
+                for i in range(1, self.size + 1):
+                    if i == self.size or prefixes[i] != prefixes[first]:
+                        if i - first > 1:
+                            sort_tied(self, &order[first], i - first, &tied)
+                        first = i
+        finally:
+            PyMem_RawFree(tied.data)
         return result
 
     def sort(self):
@@ -176,15 +273,32 @@ cdef class Vocabulary:
         cdef const char* source = old_text
         cdef int64_t* ends = <int64_t*>self.ends.data
         cdef Py_ssize_t i, length
+        cdef Entry* entry
         with nogil:
             for i in range(self.size):
                 length = old_ends[order[i] + 1] - old_ends[order[i]]
                 memcpy(self.text.data + ends[i], source + old_ends[order[i]], length)
                 ends[i + 1] = ends[i] + length
                 renumbered[order[i] + 1] = <int32_t>i + 1
-            for i in range(<Py_ssize_t>1 << self.bits):
-                self.entries[i].number = renumbered[self.entries[i].number]
+            for i in range(<Py_ssize_t>self.table.mask + 1):
+                entry = self.table.entries + i
+                entry.number = renumbered[entry.number]
+                if entry.length > SHORT_SIZE:
+                    entry.key = ends[entry.number - 1]
         return result
+
+
+cdef int sort_tied(Vocabulary words, Py_ssize_t* numbers, Py_ssize_t count, Buffer* scratch) except -1 nogil:
+    """Sort the numbers of words whose first 8 bytes are the same."""
+    cdef Py_ssize_t i
+    reserve_bytes(scratch, count * sizeof(SortKey))
+    cdef SortKey* keys = <SortKey*>scratch.data
+    for i in range(count):
+        keys[i] = sort_key(words, numbers[i], True)
+    qsort(keys, count, sizeof(SortKey), compare)
+    for i in range(count):
+        numbers[i] = keys[i].number
+    return 0
 
 
 def from_arrays(const uint8_t[::1] text not None, const int64_t[::1] lengths not None):
@@ -193,14 +307,13 @@ def from_arrays(const uint8_t[::1] text not None, const int64_t[::1] lengths not
     cdef const char* first = <const char*>&text[0] if text.shape[0] else <const char*>b""
     cdef Py_ssize_t i
     cdef Py_ssize_t start = 0
-    words.rehash(max((<object>lengths.shape[0]).bit_length() + 1, words.bits))
     for i in range(lengths.shape[0]):
         if not 0 <= lengths[i] <= text.shape[0] - start:
             raise ValueError("the words are longer than their text")
         PyUnicode_DecodeUTF8(first + start, lengths[i], "surrogatepass")
-        if words.add(word_of(first + start, lengths[i], text.shape[0] - start)) != i:
-            raise ValueError("a word occurs twice")
+        words.append(first + start, lengths[i])
         start += lengths[i]
     if start != text.shape[0]:
         raise ValueError("the words are shorter than their text")
+    words.rehash()
     return words
