@@ -263,7 +263,7 @@ class NeymanPearsonClassifier(Wrapper[NeymanPearsonParameters]):
         else:
             by_class = training.take(rows).scores_from(model)
             scores = by_class[:, 1 - guarded] - by_class[:, guarded]
-        counted_scores = scores[np.searchsorted(rows, counted)]
+        counted_scores = scores if rows is counted else scores[np.searchsorted(rows, counted)]
         statistic = float(np.partition(counted_scores, -n_allowed - 1)[-n_allowed - 1])
         threshold = just_above(statistic, counted_scores)
         if is_marker:
