@@ -53,12 +53,13 @@ def test_it_takes_other_priors_in_every_way(manual):
         close(model.predict_joint_log_proba(X), LIKELIHOODS + np.log(priors))
 
 
-def test_weights_merges_pickles_and_dask_give_the_model_of_one_fit(manual):
+def test_weights_merges_decay_pickles_and_dask_give_the_model_of_one_fit(manual):
     import dask.array
 
     halves = [manual.PoissonNB().fit(X[rows], Y[rows]) for rows in (Y == 0, Y > 0)]
     for model in (
         halves[0].merge(halves[1]),
+        manual.PoissonNB().fit(X, Y).decay(0.5).partial_fit(X, Y, sample_weight=np.full(len(Y), 0.5)),
         pickle.loads(pickle.dumps(manual.PoissonNB().fit(np.r_[X, X], np.r_[Y, Y], np.full(2 * len(Y), 0.5)))),
         bf.dask.fit(manual.PoissonNB(), dask.array.from_array(X, chunks=(7, 3)), Y, compute=False).compute(
             scheduler="sync"

@@ -1,7 +1,8 @@
 """Statistics of a mixed table, column by column, over the cells that are not missing."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from bayesfast._typing import Array, Codes, Floats
 TWO_VALUED = "two-valued"
 
 _FIRST_ROWS = 8  # these usually show a third value, which spares a pass over the column
+_COLUMNS_PER_PASS = 8  # their moments take little longer than one column's; more would hold more converted copies
 _RANGES = {"lognormal": ("above 0", np.less_equal), "poisson": ("from 0 up", np.less)}
 
 # Sorted; all strings, or all numbers and booleans.
@@ -161,22 +163,49 @@ def _two_values(batch: LabelledBatch[Any], values: Array) -> Categories | None:
     )
 
 
-def _numeric_summary(
-    batch: LabelledBatch[Any], name: Any, values: Array, missing: Array | None, distribution: str
-) -> Moments | Densities:
-    """The statistics of one numeric column. A missing cell is left out by giving its row a weight of 0."""
-    if distribution == "lognormal":
-        values = np.log(values, dtype=np.float64)
-    weights = batch.weights
-    if missing is not None:
-        values = np.where(missing, 0, values)
-        weights = np.where(missing, 0.0, 1.0 if weights is None else weights)
-    X = NumericRows(NumericReader("NaiveBayes", names=(name,)), (values,), len(values), 1)
-    present = LabelledBatch(X, batch.codes, weights, batch.n_classes)
+class _Numbers(NamedTuple):
+    """A numeric column that has been read and checked, and awaits its moments or densities."""
+
+    distribution: str
+    values: Array  # their logarithms, in a log-normal column
+    missing: Array | None
+    histogram: Histogram
+
+    @property
+    def can_share_a_pass(self) -> bool:
+        return self.missing is None and self.distribution != "kernel"
+
+
+def _numeric_batch(batch: LabelledBatch[Any], columns: dict[Any, Array]) -> LabelledBatch[NumericRows]:
+    reader = NumericReader("NaiveBayes", names=tuple(columns))
+    return replace(batch, X=NumericRows(reader, tuple(columns.values()), len(batch.codes), len(columns)))
+
+
+def _statistics_alone(batch: LabelledBatch[Any], name: Any, column: _Numbers) -> Moments | Densities:
+    """A missing cell is left out by giving its row a weight of 0."""
+    values = column.values
+    if column.missing is not None:
+        values = np.where(column.missing, 0, values)
+        batch = replace(batch, weights=np.where(column.missing, 0.0, 1.0 if batch.weights is None else batch.weights))
+    present = _numeric_batch(batch, {name: values})
     try:
-        return Densities.of(present) if distribution == "kernel" else Moments.of(present)
+        return Densities.of(present) if column.distribution == "kernel" else Moments.of(present)
     except ValueError as error:
         raise ValueError(f"Column {name!r}: {error}") from None
+
+
+def _numeric_summaries(batch: LabelledBatch[Any], columns: dict[Any, _Numbers]) -> dict[Any, "ColumnSummary"]:
+    complete = {name: column.values for name, column in columns.items() if column.can_share_a_pass}
+    found = {}
+    if len(complete) > 1:
+        with suppress(ValueError):  # alone, the column at fault is named
+            found = dict(zip(complete, Moments.of(_numeric_batch(batch, complete)).by_column(), strict=True))
+    return {
+        name: ColumnSummary(
+            column.distribution, found.get(name) or _statistics_alone(batch, name, column), column.histogram
+        )
+        for name, column in columns.items()
+    }
 
 
 _STATISTICS_TYPES: dict[str | None, type] = {
@@ -198,7 +227,8 @@ class ColumnSummary(Record, record="column_summary"):
             raise ValueError(f"the statistics do not suit the distribution {self.distribution}")
 
     @classmethod
-    def of(cls, batch: LabelledBatch[Any], name: Any, declared: str | None, sample: RowSample) -> Self:
+    def read(cls, batch: LabelledBatch[Any], name: Any, declared: str | None, sample: RowSample) -> Self | _Numbers:
+        """The column's summary, or else its numbers, which are quicker to sum together with other columns'."""
         if declared == "ignore":
             return cls(declared, None)
         column = batch.X.frame.column(name)
@@ -218,8 +248,9 @@ class ColumnSummary(Record, record="column_summary"):
             return cls(distribution, flags)
         if declared is None and (two_values := _two_values(batch, values)) is not None:
             return cls(TWO_VALUED, two_values)
-        statistics = _numeric_summary(batch, name, values, extent.is_missing, distribution)
-        return cls(distribution, statistics, Histogram.of(values, extent, sample))
+        histogram = Histogram.of(values, extent, sample)
+        values = np.log(values, dtype=np.float64) if distribution == "lognormal" else values
+        return _Numbers(distribution, values, extent.is_missing, histogram)
 
     @property
     def is_two_valued(self) -> bool:
@@ -275,7 +306,19 @@ class ColumnStatistics(Statistics, record="column_statistics"):
     def of(cls, batch: LabelledBatch[Any], declared: dict[Any, str | None]) -> Self:
         weight = np.bincount(batch.codes, batch.weights, batch.n_classes).astype(np.float64)
         sample = RowSample.of(batch)
-        columns = {name: ColumnSummary.of(batch, name, distribution, sample) for name, distribution in declared.items()}
+        summaries: dict[Any, ColumnSummary] = {}
+        waiting: dict[Any, _Numbers] = {}
+        for name, distribution in declared.items():
+            column = ColumnSummary.read(batch, name, distribution, sample)
+            if isinstance(column, _Numbers):
+                waiting[name] = column
+            else:
+                summaries[name] = column
+            if len(waiting) == _COLUMNS_PER_PASS:
+                summaries |= _numeric_summaries(batch, waiting)
+                waiting = {}
+        summaries |= _numeric_summaries(batch, waiting)
+        columns = {name: summaries[name] for name in declared}
         return cls(weight, columns, batch.X.frame.is_records, recorded_size=sample.size)
 
     def merge(self, other: Self) -> Self:

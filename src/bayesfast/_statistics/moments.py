@@ -135,6 +135,11 @@ class Moments(Statistics, record="moments"):
     def scaled(self, factor: float) -> Self:
         return replace(self, weight=scaled_sums(self.weight, factor))
 
+    def by_column(self) -> list[Self]:
+        """The moments of each column alone."""
+        parts = (part.T[:, :, None].copy() for part in (self.origin, self.offset, self.variance))
+        return [type(self)(self.weight, *own) for own in zip(*parts, strict=True)]
+
     def between_classes(self) -> tuple[Floats, Floats]:
         """The mean of all rows, and each class's mean minus it (0 for an empty class)."""
         heaviest = self.weight.argmax()
