@@ -137,6 +137,8 @@ class Explanation:
 
     def _column_names(self, places: Positions) -> list[Any]:
         _, values, names, _ = self._parts
+        if len(places) > len(names):  # the plain list is then worth making
+            names = self.names
         return list(map(names.__getitem__, (values.columns[places] if type(values) is Runs else places).tolist()))
 
     def _symbols_at(self, rows: Positions, places: Positions) -> tuple[list[Any], list[Any]]:

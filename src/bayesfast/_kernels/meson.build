@@ -28,6 +28,7 @@ portable_modules = [
 
 # Modules that are compiled once for each instruction set. __init__.py finds them by their file names.
 vector_modules = [
+  'explain/cell_terms',
   'explain/distances',
   'explain/strongest',
   'fit/class_sums',

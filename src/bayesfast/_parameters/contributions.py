@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.sparse import csr_array
 from bayesfast._input.given_cells import GivenCells, StoredCells
 from bayesfast._input.numeric import NumericRows
 from bayesfast._input.sparse import without_duplicates
-from bayesfast._kernels.explain import class_pairs, stored_cells
+from bayesfast._kernels.explain import cell_terms, class_pairs, stored_cells
 from bayesfast._kernels.input.batches import Batch
 from bayesfast._scoring.frames import FewRecords, FrameRows
 from bayesfast._scoring.predictor import for_each_block
@@ -18,7 +19,8 @@ from bayesfast._scoring.scorers import Scorer
 from bayesfast._threads import map_all, row_blocks
 from bayesfast._typing import Array, Floats, Positions
 
-_BLOCK_CELLS = 1 << 15
+_BLOCK_CELLS = 1 << 15  # for NumPy, whose temporaries then stay in cache
+_KERNEL_CELLS = 1 << 18
 
 
 @dataclass(slots=True)
@@ -78,9 +80,7 @@ class ClassPair(NamedTuple):
 
     def gap(self, by_class: Floats) -> Floats:
         """For each row, the target's entry minus the other class's."""
-        if by_class.ndim == 1:
-            return class_pairs.gaps(by_class, self)
-        return difference(by_class[self.target], by_class[self.versus])
+        return class_pairs.gaps(by_class, self)
 
     def of_rows(self, rows: Any) -> "ClassPair":
         return ClassPair(self.target[rows], self.versus[rows])
@@ -122,11 +122,36 @@ def cell_contributions(
     return _by_block(rows, pair, baseline, lambda X, sides: difference(term(X, sides.target), term(X, sides.versus)))
 
 
-@np.errstate(invalid="ignore")
-def _weighted(x: Floats, gaps: Floats, rows: NumericRows, threshold: float | None) -> Floats:
-    if threshold is not None:
-        x = (x > (np.float32(threshold) if rows.single_precision else threshold)).astype(np.float64)
-    return np.where(x == 0, 0, x * gaps)
+def _by_kernel(
+    rows: NumericRows,
+    pair: ClassPair,
+    baseline: Floats,
+    weights: Floats,
+    means: Floats | None,
+    constants: Floats | None,
+    threshold: float | None,
+) -> Contributions:
+    """The arguments are as in `cell_terms.dense`."""
+    weights = np.ascontiguousarray(weights, np.float64)
+    means, constants = (None if each is None else np.ascontiguousarray(each, np.float64) for each in (means, constants))
+    values = np.empty((rows.n_rows, rows.n_columns))
+
+    def fill(block: tuple[int, int]) -> None:
+        cell_terms.dense(rows.rows(*block), pair, values, weights, means, constants, _or_nan(threshold))
+
+    map_all(fill, row_blocks(rows.n_rows, _KERNEL_CELLS / rows.n_columns))
+    return Contributions(baseline, values, rows.column_names, rows.given_cells())
+
+
+def _or_nan(threshold: float | None) -> float:
+    return np.nan if threshold is None else threshold
+
+
+def square_contributions(
+    rows: NumericRows, pair: ClassPair, bias: Floats, weights: Floats, means: Floats, constants: Floats
+) -> Contributions:
+    """A cell adds constants + weights × (x - means)² to a class's score."""
+    return _by_kernel(rows, pair, pair.gap(bias), weights, means, constants, None)
 
 
 def _in_order(rows: NumericRows) -> tuple[Positions, Positions, Positions, Array]:
@@ -134,7 +159,7 @@ def _in_order(rows: NumericRows) -> tuple[Positions, Positions, Positions, Array
     if (found := stored_cells.in_order(rows.batch)) is not None:
         return *found[:3], rows.values.data[found[3]]
     X = without_duplicates(rows.values)
-    return X.indptr.astype(np.intp), np.arange(rows.n_rows).repeat(np.diff(X.indptr)), X.indices, X.data
+    return X.indptr.astype(np.intp), np.arange(rows.n_rows).repeat(np.diff(X.indptr)), X.indices.astype(np.intp), X.data
 
 
 def nonzero_contributions(
@@ -147,8 +172,8 @@ def nonzero_contributions(
     """Each cell times the gap between the two classes' weights, which are looked up only where a cell is not 0."""
 
     def of_cells(x: Floats, sides: ClassPair, owners: Positions, columns: Array) -> Floats:
-        target, versus = weights_at(np.array(sides).take(owners, axis=1), columns)
-        return _weighted(x, difference(target, versus), rows, threshold)
+        weights = np.ascontiguousarray(weights_at(np.array(sides).take(owners, axis=1), columns), np.float64)
+        return cell_terms.stored(rows.batch, x, weights, _or_nan(threshold))
 
     def of_block(X: Floats, sides: ClassPair) -> Floats:
         cells = np.nonzero(X)
@@ -176,17 +201,12 @@ def linear_contributions(
     With `means`, the gap applies from the midpoint of the two classes' means. Sparse rows are still
     measured from 0, and the baseline takes up the rest.
     """
-
-    def midpoints(sides: ClassPair) -> Floats | float:
-        return 0.0 if means is None else (means[sides.target] + means[sides.versus]) / 2
-
     baseline = pair.gap(bias)
     if not rows.is_sparse:
-        return _by_block(
-            rows, pair, baseline, lambda X, sides: _weighted(X - midpoints(sides), sides.gap(weights), rows, threshold)
-        )
+        return _by_kernel(rows, pair, baseline, weights, means, None, threshold)
     if means is not None:
         at_means = weights @ means.T  # [whose weights, whose mean]
         ends = (difference(at_means[pair.target, side], at_means[pair.versus, side]) for side in pair)
         baseline = baseline - sum(ends) / 2
-    return nonzero_contributions(rows, pair, baseline, lambda classes, columns: weights[classes, columns], threshold)
+    look_up = partial(cell_terms.look_up, np.asarray(weights, np.float64))
+    return nonzero_contributions(rows, pair, baseline, look_up, threshold)

@@ -1,6 +1,7 @@
 """Naive Bayes for counts, for presence or absence, and for category codes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
@@ -105,7 +106,8 @@ class BernoulliParameters(Parameters, record="bernoulli_parameters"):
             parts = nonzero_contributions(rows, pair, baseline, present.presence_gains, self.threshold)
             counter = present.lack_counter(self.threshold)
         else:
-            parts, counter = self._dense_contributions(rows, pair, present)
+            gains, empty_row_scores, counter = self._dense_terms
+            parts = linear_contributions(rows, pair, gains, empty_row_scores, threshold=self.threshold)
         if counter is None:
             return parts
         # With alpha=0, lacking a column that a class always has rules that class out.
@@ -113,18 +115,17 @@ class BernoulliParameters(Parameters, record="bernoulli_parameters"):
         target, versus = (np.where(lacks_one[np.arange(rows.n_rows), side], -np.inf, 0) for side in pair)
         return parts._replace(baseline=parts.baseline + difference(target, versus))
 
-    def _dense_contributions(
-        self, rows: NumericRows, pair: ClassPair, present: Floats
-    ) -> tuple[Contributions, Scorer | None]:
-        """With a scorer like `BernoulliTable.lack_counter`."""
+    @cached_property
+    def _dense_terms(self) -> tuple[Floats, Floats, Scorer | None]:
+        """What presence adds, the scores of an empty row, and a scorer like `BernoulliTable.lack_counter`."""
+        present = np.asarray(self.log_probabilities)
         absent = self.log_absent(present)
         is_certain = np.isneginf(absent)
         absent = np.where(is_certain, 0, absent)
-        empty_row_scores = self.priors.bias + absent.sum(axis=1)
-        parts = linear_contributions(rows, pair, present - absent, empty_row_scores, threshold=self.threshold)
-        if not is_certain.any():
-            return parts, None
-        return parts, scorers.linear(is_certain.astype(np.float64), -is_certain.sum(axis=1), threshold=self.threshold)
+        counter = None
+        if is_certain.any():
+            counter = scorers.linear(is_certain.astype(np.float64), -is_certain.sum(axis=1), threshold=self.threshold)
+        return present - absent, self.priors.bias + absent.sum(axis=1), counter
 
 
 @dataclass(frozen=True)

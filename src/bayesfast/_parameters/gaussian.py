@@ -1,16 +1,17 @@
 """Independent normal columns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from bayesfast._input.numeric import NumericRows
 from bayesfast._parameters.base import NormalParameters
-from bayesfast._parameters.contributions import ClassPair, Contributions, cell_contributions
+from bayesfast._parameters.contributions import ClassPair, Contributions, square_contributions
 from bayesfast._records import ByClassAndFeature
 from bayesfast._scoring import scorers
 from bayesfast._scoring.predictor import Scoring
-from bayesfast._typing import Array, Floats, Positions
+from bayesfast._typing import Array, Floats
 
 LOG_TWO_PI = float(np.log(2 * np.pi))
 
@@ -38,14 +39,13 @@ class GaussianParameters(NormalParameters, record="gaussian_parameters"):
     def distance_scoring(self) -> Scoring:
         return Scoring(scorers.diagonal(self.means, 1 / self._positive_variances(), self.priors.empty_class_bias))
 
+    @cached_property
+    def _square_terms(self) -> tuple[Floats, Floats, Floats]:
+        variances = np.asarray(self._positive_variances(), np.float64)
+        return -0.5 / variances, self.means, np.log(variances) / -2
+
     def contributions(self, rows: NumericRows, pair: ClassPair) -> Contributions:
-        variances = self._positive_variances()
-        log_variances = np.log(variances)
-
-        def log_densities(X: Floats, classes: Positions) -> Floats:
-            return -((X - self.means[classes]) ** 2 / variances[classes] + log_variances[classes]) / 2
-
-        return cell_contributions(rows, pair, pair.gap(self.priors.bias), log_densities)
+        return square_contributions(rows, pair, self.priors.bias, *self._square_terms)
 
     def _scoring_of(self, is_counted: Array, variances: Floats) -> Scoring:
         bias = self.priors.bias - ((np.log(variances) + LOG_TWO_PI) * is_counted).sum(axis=1) / 2
