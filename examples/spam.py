@@ -23,5 +23,5 @@ for name, model in [("raw", spam_filter.estimator_), ("calibrated", spam_filter)
 
 message = "URGENT offer: claim your free cash prize now, after lunch"
 print(f"\n{message!r} is spam with probability {spam_filter.predict_proba([message])[0, 1]:.2f}, because of:")
-for word, weight in spam_filter.estimator_.explain([message], target="spam").top(0, 4):
+for word, weight in spam_filter.explain([message], target="spam").top(0, 4):
     print(f"  {word:8} {weight:+.2f}")

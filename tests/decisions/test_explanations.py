@@ -133,6 +133,28 @@ def test_the_target_favours_the_action_taken_over_the_next_best(options):
     assert (want != rule.explain(X).target).any() == bool(options)
 
 
+def test_a_cost_from_a_dict_chooses_the_same_classes_as_in_a_batch():
+    rule = bf.MinimumRiskClassifier(bf.ScorecardClassifier(), THREE_WAYS).fit(X, Y)
+    records = X[:300].to_dict("records")
+    assert [rule.explain(record).target[0] for record in records] == rule.explain(X[:300]).target.tolist()
+    with pytest.raises(ValueError, match="cost column 'amount' of X is missing"):
+        rule.explain(records[0] | {"amount": None})
+
+
+def test_new_priors_move_only_the_baseline():
+    calibrated = bf.CalibratedClassifier(FrozenEstimator(MODEL)).fit(X, Y)
+    moved = assert_sums_to_own_log_odds(calibrated.with_priors([0.6, 0.4]), X, target="fraud")
+    close(moved.contributions, calibrated.explain(X, "fraud").contributions, 1e-6)
+
+
+def test_a_threshold_with_a_loss_aims_at_the_class_behind_its_action():
+    rule = bf.NeymanPearsonClassifier(bf.NaiveBayes(), 0.3, loss=COSTS, pos_label="fraud").fit(X, Y)
+    assert np.array_equal(rule.explain(X).target == "fraud", rule.predict(X) == "block")
+    marker = bf.NeymanPearsonClassifier(None, pos_label="fraud").fit(X[["amount"]], Y)
+    with pytest.raises(TypeError, match="it has no estimator"):
+        marker.explain(X[["amount"]])
+
+
 def test_of_several_classes_that_favour_an_action_the_likely_one_is_the_target():
     means = [[0, 0], [0, 5], [5, 0]]
     model = bf.GaussianNB.from_parameters(means, np.ones((3, 2)), [1, 1, 1], ["ok", "stolen", "takeover"])

@@ -22,7 +22,11 @@ def listed(selection):
 
 
 @given(
-    arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=40), elements=st.sampled_from([-np.inf, -1, 0, 1, 2, np.inf])),
+    arrays(
+        float,
+        array_shapes(min_dims=2, max_dims=2, max_side=40),
+        elements=st.sampled_from([-np.inf, -1, 0, 1, 2, np.inf]),
+    ),
     st.integers(0, 20),
     st.sampled_from("CF"),
 )

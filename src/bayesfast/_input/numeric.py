@@ -22,6 +22,7 @@ from bayesfast._typing import Array, Data, Floats, Positions
 Result = TypeVar("Result")
 
 _QUICK_FRAME = 1 << 15  # cells up to which a frame tries the fast path of arrays
+_PLAIN_MATRICES = (np.ndarray, scipy.sparse.csr_array, scipy.sparse.csr_matrix)  # asking each library takes long
 _SEARCHED_CELLS = 1 << 16
 
 
@@ -52,8 +53,10 @@ class NumericReader:
         return whole_frame(X, library) if is_quick else None
 
     def read(self, X: Data) -> "NumericRows":
-        X = as_frame(X)
-        names = _column_names(X)
+        names = None
+        if type(X) not in _PLAIN_MATRICES:
+            X = as_frame(X)
+            names = _column_names(X)
         if (self.n_columns is not None and names != self.names) or (names and not _are_strings(names)):
             check_feature_names(self.model_name, X, names, self.names)
         values = _values_of(X, self)
@@ -137,9 +140,9 @@ class NumericRows:
         self.values = values
         self.n_rows = n_rows
         self.n_columns = n_columns
-        self.is_sparse = not isinstance(values, np.ndarray | tuple)
+        self.is_sparse = not (isinstance(values, np.ndarray) or type(values) is tuple)
         self.size: int = len(values.data) if self.is_sparse else n_rows * n_columns
-        parts = values if isinstance(values, tuple) else (values,)
+        parts = values if type(values) is tuple else (values.data if self.is_sparse else values,)
         self.single_precision = all(part.dtype == np.float32 for part in parts)
 
     @functools.cached_property

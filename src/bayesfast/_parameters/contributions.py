@@ -158,7 +158,8 @@ def _in_order(rows: NumericRows) -> tuple[Positions, Positions, Positions, Array
     """Where a sparse matrix's rows start, and the row, column and value of each cell, once and in order."""
     if (found := stored_cells.in_order(rows.batch)) is not None:
         return *found[:3], rows.values.data[found[3]]
-    X = without_duplicates(rows.values)
+    X = rows.values
+    X = without_duplicates(csr_array((X.data, X.indices, X.indptr), shape=X.shape))
     return X.indptr.astype(np.intp), np.arange(rows.n_rows).repeat(np.diff(X.indptr)), X.indices.astype(np.intp), X.data
 
 
