@@ -143,10 +143,16 @@ def test_later_edits_of_x_do_not_reach_the_reasons():
     assert [explanation.reasons() for explanation in explanations] == before
 
 
-def test_a_word_is_quoted_by_its_count_and_a_position_by_its_symbol():
-    text = bf.TextClassifier().fit(["win cash now", "lunch now"], ["spam", "ham"])
-    reasons = text.explain(["Cash, cash! Win lunch", ""], "spam").reasons()
-    assert [[reason[:2] for reason in row] for row in reasons] == [[("cash", 2), ("win", 1)], []]
+@pytest.mark.parametrize("options", [{}, {"tfidf": True}, {"binary": True}, {"estimator": bf.BernoulliNB()}])
+@pytest.mark.parametrize("padding", [0, 400])
+def test_a_word_is_quoted_by_its_count(options, padding):
+    others = " ".join(f"w{i}" for i in range(padding, 0, -1))  # enough of them are sorted in another way
+    text = bf.TextClassifier(**options).fit([f"win cash now {others}", f"lunch now {others}"], ["spam", "ham"])
+    reasons = text.explain([f"Win {others} cash, Cash! lunch", ""], "spam").reasons(2)
+    assert [sorted(repr(reason[:2]) for reason in row) for row in reasons] == [["('cash', 2)", "('win', 1)"], []]
+
+
+def test_a_position_is_quoted_by_its_symbol():
     chain = bf.MarkovClassifier(0).fit([["up", "up", "down"], ["down", "down"]], ["rise", "fall"])
     assert [reason[:2] for reason in chain.explain([["down", "odd", "up"]], "rise").reasons()[0]] == [("2:up", "up")]
 

@@ -5,10 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from bayesfast._input.documents import Documents
 from bayesfast._input.labels import as_column, positions_in, read_labels, show_labels
 from bayesfast._kernels.explain.class_pairs import choose_likeliest, undecided
 from bayesfast._parameters.base import PosteriorParameters
-from bayesfast._parameters.contributions import ClassPair, Contributions
+from bayesfast._parameters.contributions import ClassPair, Contributions, with_word_counts
 from bayesfast._scoring.frames import FewRecords, FrameScorer
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Array, Data, Floats
@@ -62,4 +63,5 @@ class Explainer:
             choose(rows.scores, pair, 0)
         else:
             self.predictor.visit_scores(rows, lambda scores, start: choose(scores, pair, start))
-        return self._contributions(rows, pair), pair
+        parts = self._contributions(rows, pair)
+        return with_word_counts(parts, rows) if type(rows) is Documents else parts, pair

@@ -44,7 +44,7 @@ class Explanation:
     >>> explanation = model.explain(["Cash for lunch? Cash!"])
     >>> [word for word, _ in explanation.top(0, 2)]
     ['cash', 'lunch']
-    >>> [(reason.name, int(reason.value)) for reason in explanation.reasons(2)[0]]
+    >>> [(reason.name, reason.value) for reason in explanation.reasons(2)[0]]
     [('cash', 2)]
     """
 

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from bayesfast._input.documents import Documents
 from bayesfast._input.given_cells import GivenCells, StoredCells
 from bayesfast._input.numeric import NumericRows
 from bayesfast._input.sparse import without_duplicates
 from bayesfast._kernels.explain import cell_terms, class_pairs, stored_cells
 from bayesfast._kernels.input.batches import Batch
+from bayesfast._kernels.strings.word_counter import WordCounter
 from bayesfast._scoring.frames import FewRecords, FrameRows
 from bayesfast._scoring.predictor import for_each_block
 from bayesfast._scoring.scorers import Scorer
@@ -161,6 +163,20 @@ def _in_order(rows: NumericRows) -> tuple[Positions, Positions, Positions, Array
     X = rows.values
     X = without_duplicates(csr_array((X.data, X.indices, X.indptr), shape=X.shape))
     return X.indptr.astype(np.intp), np.arange(rows.n_rows).repeat(np.diff(X.indptr)), X.indices.astype(np.intp), X.data
+
+
+def with_word_counts(parts: Contributions, documents: Documents) -> Contributions:
+    """A count model's contributions to documents, quoting how often each word occurs and not its presence or TF-IDF."""
+    reader = documents.reader
+    if isinstance(parts.cells, StoredCells) and reader.idf is None and not reader.tokenisation.binary:
+        counts = parts.cells.cells
+    else:
+        counter = WordCounter(reader.words, False, False)
+        reader.tokenisation.kernel.count(documents.texts(0, documents.n_rows), counter)
+        matrix = csr_array(counter.take(), shape=(documents.n_rows, len(reader.words)))
+        matrix.sort_indices()
+        counts = matrix.data
+    return Contributions(parts.baseline, parts.values, parts.names, StoredCells(counts.astype(np.int64)))
 
 
 def nonzero_contributions(
