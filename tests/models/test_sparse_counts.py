@@ -15,6 +15,7 @@ from scipy.sparse import csc_array, csr_array
 from sklearn.base import clone
 
 import bayesfast as bf
+from bayesfast._parameters.class_sizes import ClassSizes
 from bayesfast._statistics import count_tables, counts
 from bayesfast._statistics.sparse_table import SparseTable
 from tests.support import agree, close, peak_mb
@@ -299,3 +300,21 @@ def test_a_damaged_sparse_file_is_refused_or_still_scores(model, stored_paramete
             except ValueError:
                 refusals += 1
     assert refusals >= 2 * (len(members) - 1)
+
+
+@pytest.mark.parametrize("scale", [0.01, 1e9])
+@pytest.mark.parametrize("alpha", ["half", "each", "some zero"])
+def test_classes_of_many_different_weights_score_as_in_a_dense_table(isa, alpha, scale):
+    X, y = documents(600, 300)
+    weights = scale * np.random.default_rng(0).random(600) * (y != 7)
+    sparse, dense = in_both_forms(lambda: bf.BernoulliNB(alpha=SMOOTHINGS[alpha]).fit(X, y, weights))
+    assert len(ClassSizes.of(sparse.class_count_).nodes) < 100
+    agree(sparse.predict_joint_log_proba(X[:7]), dense.predict_joint_log_proba(X[:7]), rtol=1e-12)
+    np.testing.assert_allclose(sparse.feature_importances_, dense.feature_importances_, rtol=1e-6, atol=1e-12)
+
+
+def test_a_class_of_subnormal_weight_scores_as_in_a_dense_table(isa):
+    X, y = documents()
+    model = bf.BernoulliNB(alpha=SMOOTHINGS["some zero"], fit_prior=False)
+    sparse, dense = in_both_forms(lambda: clone(model).fit(X, y, np.where(y == 0, 1e-310, 1)))
+    agree(sparse.predict_joint_log_proba(X), dense.predict_joint_log_proba(X), rtol=1e-12)

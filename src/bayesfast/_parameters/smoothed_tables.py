@@ -14,6 +14,7 @@ import numpy as np
 
 from bayesfast._input.priors import log_of
 from bayesfast._kernels.score import sparse_linear
+from bayesfast._parameters.class_sizes import ClassSizes
 from bayesfast._parameters.smoothing import LEAST_LOG_SHARE, log_of_totals
 from bayesfast._records import ClassWeights, Record, Shape
 from bayesfast._scoring.scorers import Scorer
@@ -232,9 +233,13 @@ class BernoulliTable(SmoothedTable, record="bernoulli_table"):
         cells = self.counts.at(classes, features), classes, features
         return self.values_for(*cells) - without_impossible(self.log_absent(*cells))
 
+    @cached_property
+    def sizes(self) -> ClassSizes:
+        return ClassSizes.of(self.weight)
+
     def by_weight_and_alpha(self) -> Iterator[tuple[Floats, Floats, Array]]:
-        """Blocks of (the distinct weights as a column, some distinct α, how many features have each of those)."""
-        weights = np.unique(self.weight)[:, None]
+        """Blocks of (the nodes of `sizes` as a column, some distinct α, how many features have each of those)."""
+        weights = self.sizes.nodes[:, None]
         alphas, repeats = np.unique(self.alpha, return_counts=True)
         repeats = repeats if self.alpha.ndim else np.array([self.shape[1]])
         for start, stop in row_blocks(len(alphas), _BLOCK_CELLS / len(weights)):
@@ -247,8 +252,7 @@ class BernoulliTable(SmoothedTable, record="bernoulli_table"):
             without_impossible(_log_chance(weights, weights, alphas)) @ repeats
             for weights, alphas, repeats in self.by_weight_and_alpha()
         )
-        without_counts = np.asarray(by_weight)[np.unique(self.weight, return_inverse=True)[1]]
-        return without_counts + self.counts.sums_by_class(self._absence_corrections)
+        return self.sizes.blends @ by_weight + self.counts.sums_by_class(self._absence_corrections)
 
     def _absence_corrections(self, counts: Floats, classes: Array, features: Array) -> Floats:
         """What these counts add to log P(absent), or 0 where they make absence impossible."""

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import kl_div
 
 from bayesfast._parameters.smoothed_tables import BernoulliTable, MultinomialTable
-from bayesfast._statistics.count_tables import sums_by
 from bayesfast._statistics.sparse_table import CellFunction, SparseTable
 from bayesfast._typing import Array, Floats
 
@@ -64,8 +63,8 @@ def multinomial_terms(table: MultinomialTable, class_shares: Floats) -> Terms:
 
 def bernoulli_terms(table: BernoulliTable, class_shares: Floats, *, of_absence: bool) -> Terms:
     """Classes of equal weight differ only where they have counts, and so do features of equal α."""
-    shares = sums_by(np.unique(table.weight, return_inverse=True)[1], class_shares)
-    is_possible = shares > 0
+    shares = class_shares @ table.sizes.blends
+    is_possible = shares != 0  # an interpolated share may be negative
     blocks = []
     for weights, alphas, _ in table.by_weight_and_alpha():
         weights = weights[is_possible]

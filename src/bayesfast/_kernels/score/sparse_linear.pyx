@@ -1,5 +1,6 @@
 """Linear scores whose weights are a sparse table plus a few products of a class's number and a feature's."""
 
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, NAN, isnan, log
 from libc.string cimport memcpy, memset
 
@@ -12,7 +13,7 @@ from bayesfast._kernels.score.sparse_table cimport (
 )
 from bayesfast._kernels.simd.tiles cimport LINE, round_up
 from bayesfast._kernels.simd.vector cimport (
-    LANES, prefetch, v_add, v_fma, v_if_equal, v_load, v_nan_unless_finite, v_set, v_store, vec,
+    LANES, prefetch, v_add, v_fma, v_if_equal, v_load, v_log, v_nan_unless_finite, v_set, v_store, vec,
 )
 
 import numpy as np
@@ -83,7 +84,7 @@ cdef class SparseLinearScorer(Scorer):
             self.n_required = self.pack_vector(required[1], self.n_classes)
         self.threshold = NAN if threshold is None else threshold
         self.must_be_finite = allowed is None and required is None
-        self.cell_cost = table.feature_cost * (1 if self.must_be_finite else 2) + 5 * self.n_levels
+        self.cell_cost = table.feature_cost * (1 if self.must_be_finite else 2) + 2 * self.n_levels
         self.bias = self.sparse_bias = self.pack_vector(bias, self.n_classes)
         self.by_row = True
         self.layouts = 1 << MATRIX | 1 << COLUMNS | 1 << CSR
@@ -113,7 +114,7 @@ cdef class SparseLinearScorer(Scorer):
         elif self.is_restricted != NULL:
             memset(faults, 0, stride * sizeof(double))
         if self.n_levels:
-            memset(level_sums, 0, self.n_levels * sizeof(double))
+            memset(level_sums, 0, round_up(self.n_levels, LINE) * sizeof(double))
         cdef RowEntries entries = cells_of(reader, rows, row)
         while next_cells(&entries, reader, rows, row):
             self.add_piece(entries, is_first, scores)
@@ -167,9 +168,17 @@ cdef class SparseLinearScorer(Scorer):
 
     cdef void add_logarithms(self, RowEntries entries, double* level_sums) noexcept nogil:
         cdef Py_ssize_t i, level
+        cdef double added
+        cdef vec logs
         for i in range(entries.count):
-            for level in range(self.n_levels):
-                level_sums[level] += entries.values[i] * log(self.levels[level] + self.added_to_levels[entries.columns[i]])
+            added = self.added_to_levels[entries.columns[i]]
+            if self.levels[0] + added < DBL_MIN:  # the levels rise, and `v_log` takes only normal numbers
+                for level in range(self.n_levels):
+                    level_sums[level] += entries.values[i] * log(self.levels[level] + added)
+                continue
+            for level from 0 <= level < self.n_levels by LANES:
+                logs = v_log(v_add(v_load(self.levels + level), v_set(added)))
+                v_store(level_sums + level, v_fma(v_set(entries.values[i]), logs, v_load(level_sums + level)))
 
     cdef double count_faults(self, RowEntries entries, double* faults) noexcept nogil:
         """Return the faults that count against all classes, and take back from `faults` those that a class is free of."""
