@@ -106,6 +106,8 @@ def main() -> None:
     parser.add_argument("-c", "--confidence", type=float, default=0.8, help="the least for a rank (default: 0.8)")
     arguments = parser.parse_args()
     output = arguments.output
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        parser.error(f"the output {output} must name a file in a folder that exists")
     for path in filter(None, (arguments.reference, arguments.reads, arguments.taxonomy)):
         if not path.exists():
             parser.error(f"{path} does not exist")

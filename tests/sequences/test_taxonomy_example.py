@@ -50,6 +50,15 @@ def test_a_failure_is_one_message_and_spoils_no_file(run, capsys):
     assert "would replace the input tax.tsv" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("output", [".", "missing/out.tsv"])
+def test_an_output_that_cannot_be_a_file_is_refused_before_any_work(run, capsys, output):
+    with pytest.raises(SystemExit):
+        run("ref.fasta", "reads.fasta", "-t", "tax.tsv", "-o", output)
+    printed = capsys.readouterr().err
+    assert "must name a file in a folder that exists" in printed
+    assert "Reading" not in printed
+
+
 def test_its_own_reads_get_their_genus_unless_the_reference_lacks_it(run, capsys):
     run()
     printed = capsys.readouterr().out
