@@ -111,6 +111,14 @@ def test_many_classes_print_as_their_worst_and_the_commonest_confusions():
     assert "<i>" not in report._repr_html_()
 
 
+def test_a_summary_without_errors_announces_no_list_of_them():
+    model, X, _ = many_classes()
+    weights = np.random.default_rng(0).random(len(X))
+    text = str(bf.evaluate(model, X, model.predict(X), sample_weight=weights))
+    assert "None of their rows was missed." in text
+    assert "most missed" not in text
+
+
 def test_memory_follows_neither_rows_by_classes_nor_classes_squared(monkeypatch):
     monkeypatch.setattr(_rows, "_BLOCK_SCORES", 50_000)
     model = bf.GaussianNB.from_parameters(np.arange(5000.0)[:, None], np.ones((5000, 1)), np.ones(5000))
@@ -141,6 +149,12 @@ def test_an_unseen_label_costs_the_most_that_its_action_can():
     report = bf.evaluate(model, [[0], [10], [10]], ["new", "new", "ok"], loss)
     close(report.mean_cost, (2 + 8 + 0) / 3)
     assert report.confusion_matrix.tolist() == [[0, 1, 1], [0, 0, 1]]
+
+
+def test_an_unseen_label_costs_the_highest_of_fixed_costs_and_those_by_row():
+    model = bf.GaussianNB.from_parameters([[0], [10], [20]], [[1], [1], [1]], [1, 1, 1], ["a", "b", "c"])
+    loss = {"a": {"a": [-9, 4, 0], "b": -3, "c": -2}, "b": {"a": 6, "c": 1}, "c": {"a": 1, "b": 1}}
+    close(bf.evaluate(model, [[0], [0], [10]], ["new", "new", "b"], loss).mean_cost, (-2 + 4 + 0) / 3)
 
 
 def test_labels_that_are_all_unseen_are_refused_as_a_slip():

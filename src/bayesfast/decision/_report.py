@@ -112,6 +112,12 @@ class Report:
     def _choices(self) -> list[Any]:
         return (self.classes if self.actions is None else self.actions).tolist()
 
+    def _errors(self) -> tuple[Any, Array]:
+        """The pairs of a true class and a choice that occur, and the count of each, or 0 where the choice is right."""
+        pairs = self._by_true_class.tocoo()
+        right = np.append(self._right_choices, np.full(len(self.unseen_labels), -1))
+        return pairs, np.where(pairs.col == right[pairs.row], 0, pairs.data)
+
     def _confusions(self) -> list[str | TextTable]:
         """The whole matrix if it can be read, and otherwise its largest errors."""
         labels, choices = self._true_labels, self._choices
@@ -124,9 +130,8 @@ class Report:
             )
             if matrix.width <= _WIDEST_MATRIX:
                 return [matrix]
-        pairs = self._by_true_class.tocoo()
-        right = np.append(self._right_choices, np.full(len(self.unseen_labels), -1))
-        errors = np.where(pairs.col == right[pairs.row], 0, _rounded(pairs.data))
+        pairs, errors = self._errors()
+        errors = _rounded(errors)
         if not errors.any():
             return ["No row was given the wrong class."]
         shown = _largest(errors)
@@ -142,7 +147,8 @@ class Report:
         """Every class's figures, or else those of the worst classes and the means."""
         figures = (self.precision, self.recall, self.auc, self.average_precision)
         is_summary = len(sizes) > _FEW_CLASSES
-        missed = sizes - self._by_true_class[np.arange(len(sizes)), self._right_choices]
+        pairs, errors = self._errors()
+        missed = np.bincount(pairs.row, errors, len(sizes))[: len(sizes)]
         shown = _largest(missed) if is_summary else np.arange(len(sizes))
         names = [_shortened(label) for label in self.classes[shown].tolist()]
         n_rows = _rounded(sizes)
@@ -151,7 +157,8 @@ class Report:
         if not is_summary:
             return [TextTable.of("class", headings, names, cells)]
         means = ["", *(_formatted(_mean(each[sizes > 0])) for each in figures)]
-        caption = f"Of {len(sizes):,} classes, {np.count_nonzero(sizes):,} have rows here. Those with the most missed:"
+        caption = f"Of {len(sizes):,} classes, {np.count_nonzero(sizes):,} have rows here."
+        caption += " Those with the most missed:" if len(shown) else " None of their rows was missed."
         return [caption, TextTable.of("class", headings, [*names, "mean of all with rows"], [*cells, means])]
 
     def _unseen_note(self, sizes: Array) -> list[str]:
