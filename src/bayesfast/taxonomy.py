@@ -200,6 +200,11 @@ class TaxonomyClassifier(BayesClassifier[KmerCounts, TaxonomyParameters]):
         key = f"taxa by {separator}"
         return state.predictors.get(key) or state.predictors.setdefault(key, Taxa.of(state.schema.classes, separator))
 
+    def _as_predicted(self, labels: Array) -> Array:
+        classes = self._fitted_state().schema.classes
+        lineages = np.concatenate([classes, labels.astype(object)])
+        return lineages[Taxa.of(lineages, self.separator).first_spellings()[len(classes) :]]
+
     def _learns_from_references(self) -> bool:
         return True
 

@@ -98,6 +98,22 @@ def test_several_spellings_of_a_lineage_are_one_taxon():
     assert model.classify(X).lineage.tolist()[:9] == MODEL.classify(X).lineage.tolist()[:9]
 
 
+def test_score_and_evaluate_take_any_spelling_as_right():
+    mixed = [SPELLINGS[row % 3](lineage) for row, lineage in enumerate(Y)]
+    model, expected = TaxonomyClassifier().fit(X, mixed), bf.evaluate(MODEL, X, Y)
+    for each, y in [(model, mixed), (model, Y), (MODEL, mixed)]:
+        assert each.score(X, y) == MODEL.score(X, Y) > 0.9
+        report = bf.evaluate(each, X, y)
+        close([report.mean_cost, report.log_loss], [expected.mean_cost, expected.log_loss])
+    assert bf.evaluate(MODEL, X, ["New; taxon", *mixed[1:]]).unseen_labels.tolist() == ["New; taxon"]
+
+
+@pytest.mark.parametrize(("above", "expected"), [("A;;", "A"), (";", "Unassigned")])
+def test_a_cut_lineage_ends_in_a_name(above, expected):
+    model = TaxonomyClassifier().fit([X[0], X[0]], [above + "x", above + "y"])
+    assert model.classify(X[:1]).lineage.tolist() == [expected]
+
+
 def test_a_sequence_without_kmers_counts_but_adds_none():
     model = TaxonomyClassifier(2).fit(["AA", "N", ""], ["x", "x", "y"])
     close(np.exp(model.predict_joint_log_proba(["AA"])), [[(1 + 1.5 / 4) / 3 / 2, 1.5 / 4 / 2 / 2]])

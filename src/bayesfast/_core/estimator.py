@@ -135,7 +135,11 @@ class Estimator(ClassifierMixin, BaseEstimator, ABC, Generic[S, P]):  # type: ig
             The share of the rows, by weight, whose class is predicted.
         """
         classes, codes = read_labels(y)  # scikit-learn would read a masked label as its value
-        return float(super().score(X, classes[codes], read_weights(sample_weight, len(codes))))
+        return float(super().score(X, self._as_predicted(classes)[codes], read_weights(sample_weight, len(codes))))
+
+    def _as_predicted(self, labels: Array) -> Array:
+        """These labels as `predict` spells them, for a model whose classes have several spellings."""
+        return labels
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

@@ -37,23 +37,26 @@ class Taxa:
     """The tree that some lineages make. Taxon 0 is its root, which stands for no name."""
 
     by_rank: Codes  # (lineages, ranks): each lineage's taxon at each rank, and 0 below its last
-    lineages: Array  # (taxa,): each taxon's own lineage, without spaces around the separator
+    lineages: Array  # (taxa,): each taxon's lineage down to its last name, without spaces around the separator
 
     @classmethod
     def of(cls, lineages: Array, separator: str) -> Self:
         numbers = {"": 0}  # by the lineage and a last separator, so the same name under two parents is two taxa
+        shown = [UNASSIGNED]
         paths = []
         for lineage in lineages.tolist():
-            path, prefix = [], ""
+            path: list[int] = []
+            prefix = ""
             for name in names_in(lineage, separator):
                 prefix += name + separator
-                path.append(numbers.setdefault(prefix, len(numbers)))
+                if prefix not in numbers:
+                    numbers[prefix] = len(numbers)
+                    shown.append(prefix.removesuffix(separator) if name else shown[path[-1] if path else 0])
+                path.append(numbers[prefix])
             paths.append(path)
         n_ranks = max(map(len, paths))
         by_rank = np.array([path + [0] * (n_ranks - len(path)) for path in paths], np.int32)
-        return cls(
-            by_rank, np.array([prefix.removesuffix(separator) if prefix else UNASSIGNED for prefix in numbers], object)
-        )
+        return cls(by_rank, np.array(shown, object))
 
     def first_spellings(self) -> Positions:
         """For each lineage, the first that names the same taxon. They can differ in spaces, or in a last separator."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from bayesfast._core.estimator import Estimator
 from bayesfast._input.labels import positions_in, read_labels, read_weights, require_same_length
 from bayesfast._kernels.input.labels import recode
 from bayesfast._typing import Array, Codes, Data, Floats
@@ -18,14 +19,15 @@ from bayesfast.decision._wrapper import unknown_labels_error
 from bayesfast.metrics._confusion import counting_weights, cross_table
 
 
-def _true_classes(classes: Array, y: Data, sample_weight: Data) -> tuple[Codes, Array, Floats | None]:
+def _true_classes(model: Any, y: Data, sample_weight: Data) -> tuple[Codes, Array, Floats | None]:
     """Each label's position among the classes followed by the unseen labels, those labels, and the checked weights."""
     present, codes = read_labels(y, warn=True)
     if not len(codes):
         raise ValueError("There are no rows to evaluate. Give at least one.")
     weights = read_weights(sample_weight, len(codes))
     has_weight = np.ones(len(present), bool) if weights is None else np.bincount(codes, weights, len(present)) > 0
-    positions = positions_in(classes, present)
+    classes = np.asarray(model.classes_)
+    positions = positions_in(classes, model._as_predicted(present) if isinstance(model, Estimator) else present)
     is_unseen = has_weight & (positions < 0)
     if is_unseen[has_weight].all():  # a slip in their spelling or type, far more often than a real result
         raise unknown_labels_error(present[has_weight], classes)
@@ -50,7 +52,11 @@ def _incurred(costs: Loss, actions: Codes, truth: Codes) -> Floats:
     is_known = truth < n_classes
     if is_known.all():
         return costs.incurred(actions, truth)
-    return reduce(np.maximum, (costs.incurred(actions, np.where(is_known, truth, k)) for k in range(n_classes)))
+    fixed = costs.matrix.copy()
+    for action, true_class, _ in costs.row_costs:
+        fixed[action, true_class] = -np.inf
+    candidates = [fixed.argmax(axis=1)[actions], *{true_class for _, true_class, _ in costs.row_costs}]
+    return reduce(np.maximum, (costs.incurred(actions, np.where(is_known, truth, each)) for each in candidates))
 
 
 def _mean_cost(costs: Loss | None, actions: Codes, truth: Codes, weights: Floats | None) -> float:
@@ -98,7 +104,7 @@ def evaluate(model: Any, X: Data, y: Data, loss: Data = None, *, sample_weight: 
     """
     model, X, costs, actions, right = Decisions.of(model, X, loss, sample_weight)
     classes = np.asarray(model.classes_)
-    truth, unseen_labels, weights = _true_classes(classes, y, sample_weight)
+    truth, unseen_labels, weights = _true_classes(model, y, sample_weight)
     require_same_length(X=len(actions), y=len(truth))
     names = classes if costs is None else costs.actions
     each_class = np.arange(len(classes))
