@@ -3,9 +3,11 @@
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 
 import bayesfast as bf
+from bayesfast._input.cells import cells_of
 from bayesfast._kernels.strings.vocabulary import Vocabulary, from_arrays
 
 WORDS = ["zebra", "", "café", "a" * 40, "\ud800", "a" * 39 + "b", "日本"]
@@ -46,3 +48,10 @@ def test_words_are_still_found_after_sorting_and_storing(words):
 def test_damaged_words_are_refused(text, lengths):
     with pytest.raises(ValueError, match="word|utf-8"):
         from_arrays(np.frombuffer(text, np.uint8), np.array(lengths, np.int64))
+
+
+@pytest.mark.parametrize("n_words", [5, 60, 3000])
+def test_a_vocabulary_numbers_the_strings_of_a_column_whatever_their_length(n_words):
+    words = [f"{'x' * (number % 40)}{number // 40}{chr(0) * (number % 3)}" for number in range(n_words)]
+    cells = cells_of(pl.Series(words * 3))
+    assert cells.codes.tolist() == [*range(n_words)] * 3

@@ -25,6 +25,8 @@ from bayesfast._typing import Array, Data, Floats
 _CHARACTER_COST = 3.0
 _WORD_COST = 15.0
 
+_MOST_PLAIN_WORDS = 20_000  # the fast path might count a longer document, only for the scorer to turn it down
+
 
 @dataclass(frozen=True)
 class _TextScorer:
@@ -48,8 +50,10 @@ class _TextScorer:
     def score_plain(self, X: Data, plan: OutputPlan, keep_single_precision: bool) -> Array | None:
         if type(X) is not list or len(X) != 1 or type(X[0]) is not str:
             return None
-        reader = self.reader
-        return self.counts.score_plain(reader.counts_of(reader.tokenisation.kernel.count_one, X[0]), plan, False)
+        analyser = self.reader.tokenisation.kernel
+        if len(X[0]) * analyser.words_per_character > _MOST_PLAIN_WORDS:
+            return None
+        return self.counts.score_plain(self.reader.counts_of(analyser.count_one, X[0]), plan, False)
 
 
 @dataclass(frozen=True)

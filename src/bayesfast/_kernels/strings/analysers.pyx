@@ -1,7 +1,7 @@
 """Analysers, which find the words or the character n-grams of documents, without the GIL."""
 
 from cpython.mem cimport PyMem_RawFree
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 from bayesfast._kernels.input.batches cimport UINT8, UINT16, UINT32, UTF8, Batch, Rows, Span, sequences_in
@@ -38,6 +38,11 @@ JOINER_TAG = bytes([JOINER])
 
 cdef uint8_t WIDTHS[256]  # the bytes of a character, by its first one; 0 for a tag
 WIDTHS[:] = [1] * 0xC0 + [2] * 0x20 + [3] * 0x10 + [4] * 8 + [0] * 8
+
+# Multiplying by this de Bruijn sequence gives each power of two its own top 6 bits.
+cdef uint64_t DE_BRUIJN = 0x03F79D71B4CB0A89
+cdef uint8_t EXPONENTS[64]
+EXPONENTS[:] = sorted(range(64), key=lambda exponent: (DE_BRUIJN << <int>exponent) >> 58)
 
 
 cdef inline Py_ssize_t width_at(const char* text) noexcept nogil:
@@ -172,30 +177,55 @@ cdef class WordAnalyser(Analyser):
         """
         cdef char* text = scratch.text.data
         cdef Py_ssize_t i, start, length
-        cdef Py_ssize_t edges = 0
         cdef Py_ssize_t kept = 0
         cdef Py_ssize_t written = 0
-        cdef bint inside = False
+        cdef bint has_stop_words = self.stop_words.size != 0
+        cdef bint is_kept
         reserve_bytes(&scratch.bounds, (scratch.text.size + 1) * sizeof(Py_ssize_t))
         cdef Py_ssize_t* bounds = <Py_ssize_t*>scratch.bounds.data
-        for i in range(scratch.text.size):  # without a branch, which would be mispredicted at every edge
-            bounds[edges] = i
-            edges += inside != (text[i] != SPACE)
-            inside = text[i] != SPACE
-        for i in range(0, edges, 2):
+        for i in range(0, find_edges(scratch.text, bounds), 2):  # every word is written and only some are kept, with no branch
             start = bounds[i]
             length = bounds[i + 1] - bounds[i]
-            if length == width_at(text + start) and not keeps_single_characters:
-                continue
-            if self.stop_words.size and entry_for(self.stop_words.table, word_of(text + start, length, HEAD_SIZE), False).number:
-                continue
+            is_kept = (length != width_at(text + start)) | keeps_single_characters
+            if has_stop_words:
+                is_kept &= not entry_for(self.stop_words.table, word_of(text + start, length, HEAD_SIZE), False).number
             if self.longest > 1:
                 memmove(text + written, text + start, length + 1)
                 start = written
-                written = written + length + 1
+                written += is_kept * (length + 1)
             bounds[2 * kept], bounds[2 * kept + 1] = start, start + length
-            kept += 1
+            kept += is_kept
         return kept
+
+
+cdef inline uint64_t non_spaces_in(const uint8_t* text) noexcept nogil:
+    """A bit for each of 8 bytes, the first one lowest."""
+    cdef uint64_t low_bits = 0x7F7F7F7F7F7F7F7FULL
+    cdef uint64_t eight = 0x2020202020202020ULL ^ (
+        <uint64_t>text[0] | <uint64_t>text[1] << 8 | <uint64_t>text[2] << 16 | <uint64_t>text[3] << 24
+        | <uint64_t>text[4] << 32 | <uint64_t>text[5] << 40 | <uint64_t>text[6] << 48 | <uint64_t>text[7] << 56
+    )
+    cdef uint64_t top_bits = ((eight & low_bits) + low_bits | eight) & ~low_bits  # of the bytes that are not 0
+    return ((top_bits >> 7) * 0x0102040810204080ULL) >> 56
+
+
+cdef inline Py_ssize_t find_edges(Buffer text, Py_ssize_t* edges) noexcept nogil:
+    """Write where each run of non-spaces starts and stops, and return how many places those are."""
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t start, offset
+    cdef uint64_t inside, changes
+    cdef uint64_t was_inside = 0
+    for start from 0 <= start < text.size by 64:
+        inside = 0
+        for offset from 0 <= offset < min(text.size - start, 64) by 8:
+            inside |= non_spaces_in(<const uint8_t*>text.data + start + offset) << offset
+        changes = inside ^ (inside << 1 | was_inside)
+        was_inside = inside >> 63
+        while changes:
+            edges[count] = start + EXPONENTS[((changes & -changes) * DE_BRUIJN) >> 58]  # its lowest bit
+            count += 1
+            changes &= changes - 1
+    return count
 
 
 cdef inline bint holds_tag(Buffer text) noexcept nogil:

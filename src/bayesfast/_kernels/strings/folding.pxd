@@ -20,6 +20,7 @@ cdef struct FoldedCharacter:  # what one code point becomes
 cdef struct Pages:  # one call's own view of the pages, so that threads share nothing that changes
     void* folding
     bint lowers
+    const char* ascii
     const FoldedCharacter* first
     uint32_t copied_planes  # a bit for each plane whose part of `others` has been set
     const FoldedCharacter* others[PAGES]
@@ -29,6 +30,7 @@ cdef class Folding:
     cdef object fold
     cdef bint lowers
     cdef const FoldedCharacter* pages[PAGES]  # NULL until filled
+    cdef char ascii[128]  # what those characters become, which is one byte
     cdef list owners
 
     cdef int fill_page(self, int number) except -1

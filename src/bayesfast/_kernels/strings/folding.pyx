@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 from bayesfast._kernels.input.batches cimport UINT8, UINT16, UTF8, Span
 from bayesfast._kernels.simd.buffer cimport Buffer, reserve_bytes
 from bayesfast._kernels.strings.utf8 cimport next_code_point
-from bayesfast._kernels.strings.vocabulary cimport HEAD_SIZE
+from bayesfast._kernels.strings.vocabulary cimport HEAD_SIZE, eight_at
 
 
 cdef enum:
@@ -28,6 +28,8 @@ cdef class Folding:
         self.lowers = lowers
         self.owners = []
         self.fill_page(0)
+        for point in range(128):
+            self.ascii[point] = self.pages[0][point].text[0]
 
     cdef int fill_page(self, int number) except -1:
         memory = bytearray(PAGE_SIZE * sizeof(FoldedCharacter))
@@ -50,6 +52,7 @@ cdef class Folding:
 cdef int open_pages(Pages* pages, Folding folding) except -1:
     pages.folding = <void*>folding
     pages.lowers = folding.lowers
+    pages.ascii = folding.ascii
     with cython.critical_section(folding):
         pages.first = folding.pages[0]
     pages.copied_planes = 0
@@ -97,12 +100,19 @@ cdef int cased_letter_follows(Pages* pages, const Span* span, Py_ssize_t positio
     return case == CASED
 
 
-cdef inline void copy_ascii(const FoldedCharacter* folds, Span span, Py_ssize_t* position, Buffer* out) noexcept nogil:
+cdef inline void copy_ascii(const char* folds, Span span, Py_ssize_t* position, Buffer* out) noexcept nogil:
     """Fold the run of one-byte ASCII characters at `position`, each of which stays one byte."""
     cdef Py_ssize_t at = position[0]
     cdef char* text = out.data + out.size - at
-    while span.dtype in (UINT8, UTF8) and at < span.length and <uint8_t>span.data[at * span.stride] < 128:
-        text[at] = folds[<uint8_t>span.data[at * span.stride]].text[0]
+    cdef int i
+    if span.dtype not in (UINT8, UTF8) or span.stride != 1:
+        return
+    while at + 8 <= span.length and not eight_at(span.data + at) & 0x8080808080808080ULL:
+        for i in range(8):
+            text[at + i] = folds[span.data[at + i] & 127]
+        at += 8
+    while at < span.length and <uint8_t>span.data[at] < 128:
+        text[at] = folds[span.data[at] & 127]
         at += 1
     out.size += at - position[0]
     position[0] = at
@@ -119,7 +129,7 @@ cdef int fold_document(Pages* pages, const Span* span, Buffer* out) except -1 no
     while position < span.length:
         reserve_bytes(out, span.length - position + LONGEST_FOLD)
         start = position
-        copy_ascii(pages.first, span[0], &position, out)
+        copy_ascii(pages.ascii, span[0], &position, out)
         for at in range(position - 1, start - 1, -1):
             fold = pages.first + <uint8_t>span.data[at * span.stride]
             if fold.case != IGNORABLE:

@@ -65,6 +65,11 @@ cdef inline Head head_of(const char* text, Py_ssize_t length) noexcept nogil:
     )
 
 
+cdef inline uint64_t differences(Head a, Head b) noexcept nogil:
+    """0 only if the heads are equal."""
+    return (a.first ^ b.first) | (a.second ^ b.second) | (a.third ^ b.third)
+
+
 cdef inline uint64_t mixed_head(Head head) noexcept nogil:
     cdef uint64_t rest = (head.second ^ head.second >> 29) * 0xD6E8FEB86659FD93ULL + head.third
     return head.first * 0x9E3779B97F4A7C15ULL + (rest ^ rest >> 32) * 0xA0761D6478BD642FULL
@@ -109,7 +114,7 @@ cdef inline bint holds(HashTable table, const Entry* entry, Word word, bint is_s
     cdef const char* text = text_of(table, entry)
     cdef Head held = head_of(text, word.length)
     held.first = held.first & if_long | entry.key & ~if_long
-    if (held.first ^ word.head.first) | (held.second ^ word.head.second) | (held.third ^ word.head.third):
+    if differences(held, word.head):
         return False
     return word.length <= HEAD_SIZE or not memcmp(text, word.text, word.length)
 

@@ -19,13 +19,18 @@ cnp.import_array()
 
 
 cdef enum:
-    FEWEST_BITS = 6
+    FEWEST_BITS = 7
     # Smaller tables are kept emptier, since each collision is a mispredicted branch.
     SMALL_BITS = 13
     MEDIUM_BITS = 17
     CHECKED_BITS = 22  # from here on, a table is made only if there is memory for the words that will fill it
     BYTES_PER_ENTRY = 48  # with the text and the counts of those words
+    RECENT_WORDS = 512
     AHEAD = 16  # words between a prefetch and its use
+
+cdef struct RecentWord:  # a column's few categories are found faster among these than in the table
+    Head head
+    int32_t length, number
 
 cdef struct SortKey:  # a word, as `compare` sorts it
     uint64_t prefix  # 8 bytes that decide most comparisons, the first one highest
@@ -111,8 +116,13 @@ cdef class Vocabulary:
 
     def to_arrays(self):
         """(the words' UTF-8 bytes end to end, each word's length in bytes)."""
-        ends = np.frombuffer(self.ends.data[:self.ends.size], np.int64)
-        return np.frombuffer(self.text.data[:self.text.size], np.uint8), np.diff(ends)
+        cdef const int64_t* ends = <int64_t*>self.ends.data
+        result = np.empty(self.size, np.int64)
+        cdef int64_t[::1] lengths = result
+        cdef Py_ssize_t i
+        for i in range(self.size):
+            lengths[i] = ends[i + 1] - ends[i]
+        return np.frombuffer(self.text.data[:self.text.size], np.uint8), result
 
     cdef Word word_at(self, Py_ssize_t number) noexcept nogil:
         cdef const int64_t* ends = <int64_t*>self.ends.data
@@ -229,15 +239,25 @@ cdef class Vocabulary:
         cdef Py_ssize_t i
         if batch.view.layout != SEQUENCES:
             raise TypeError("expected a batch of strings")
+        cdef RecentWord recent_words[RECENT_WORDS]
+        cdef RecentWord* recent
+        cdef int32_t number
+        memset(recent_words, -1, sizeof(recent_words))
         with nogil:
             for i in range(out.shape[0]):
                 span = batch.view.spans + i
                 if span.dtype not in (UINT8, UTF8) or (span.stride != 1 and span.length > 1):
                     raise TypeError("expected UTF-8 strings")
                 word = word_of(span.data, span.length, span.room)
-                out[i] = entry_for(self.table, word, False).number - 1
-                if out[i] < 0:
-                    out[i] = self.add(word)
+                recent = &recent_words[word.hash % RECENT_WORDS]
+                if self.size > RECENT_WORDS // 8:
+                    number = entry_for(self.table, word, False).number - 1
+                else:
+                    number = -1 if differences(recent.head, word.head) | (recent.length ^ word.length) else recent.number
+                if number < 0:
+                    number = self.add(word_of(span.data, span.length, span.room))  # again, so that `word` stays in registers
+                    recent[0] = RecentWord(word.head, word.length if word.length <= HEAD_SIZE else -1, number)
+                out[i] = number
         return result
 
     def sorted_numbers(self):
@@ -307,6 +327,8 @@ def from_arrays(const uint8_t[::1] text not None, const int64_t[::1] lengths not
     cdef const char* first = <const char*>&text[0] if text.shape[0] else <const char*>b""
     cdef Py_ssize_t i
     cdef Py_ssize_t start = 0
+    reserve_bytes(&words.ends, lengths.shape[0] * sizeof(int64_t))
+    reserve_bytes(&words.text, text.shape[0])
     for i in range(lengths.shape[0]):
         if not 0 <= lengths[i] <= text.shape[0] - start:
             raise ValueError("the words are longer than their text")

@@ -80,16 +80,22 @@ cdef inline Word queued_word(WordCounter counter, Py_ssize_t i, bint is_short) n
     return word_of(counter.texts[i], counter.lengths[i], HEAD_SIZE)
 
 
+cdef inline int32_t number_of(HashTable table, Word word, uint32_t hash, bint is_short) noexcept nogil:
+    """-1 for an unknown word. The hash is passed in so that the compiler does not work it out again."""
+    word.hash = hash
+    return entry_for(table, word, is_short).number - 1
+
+
 cdef inline int count_queue(WordCounter counter, bint are_short) except -1 nogil:
     """Look up each queued word, and add 1 to its entry in the open row."""
     cdef uint32_t hashes[QUEUED_WORDS + LONGEST_NGRAM + AHEAD]
     cdef int32_t numbers[QUEUED_WORDS + LONGEST_NGRAM]
     cdef HashTable table = counter.words.table
     cdef Py_ssize_t count = counter.n_queued
+    cdef bint prefetches_text = not are_short and count > AHEAD
     cdef Py_ssize_t n_known = 0
     cdef Py_ssize_t i
     cdef int32_t number
-    cdef Word word
     for i in range(count):
         hashes[i] = queued_word(counter, i, are_short).hash
         if i < AHEAD:
@@ -97,15 +103,16 @@ cdef inline int count_queue(WordCounter counter, bint are_short) except -1 nogil
     memset(&hashes[count], 0, AHEAD * sizeof(uint32_t))
     for i in range(count):
         prefetch(home_of(table, hashes[i + AHEAD]))
-        if not are_short:
+        if prefetches_text:
             prefetch(text_of(table, home_of(table, hashes[i + AHEAD // 3])))
-        word = queued_word(counter, i, are_short)
-        word.hash = hashes[i]  # so that the compiler does not work it out again
-        number = entry_for(table, word, are_short).number - 1
+        if are_short or counter.lengths[i] <= SHORT_SIZE:
+            number = number_of(table, queued_word(counter, i, True), hashes[i], True)
+        else:
+            number = number_of(table, queued_word(counter, i, False), hashes[i], False)
         if number < 0:
             if not counter.grows:
                 continue
-            number = counter.words.add(word)
+            number = counter.words.add(queued_word(counter, i, are_short))
             table = counter.words.table
         numbers[n_known] = number
         n_known += 1
