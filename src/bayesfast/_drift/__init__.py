@@ -4,7 +4,7 @@ from typing import Any
 
 from bayesfast._drift.columns import compare_column
 from bayesfast._drift.report import ColumnDrift, DriftReport
-from bayesfast._drift.training import innermost, training_columns
+from bayesfast._drift.training import table_model, training_columns
 from bayesfast._input.frames import Frame
 from bayesfast._threads import map_all
 from bayesfast._typing import Data
@@ -40,7 +40,7 @@ def drift(model: Any, X: Data) -> DriftReport:
     >>> drift(model, [row | {"amount": 100 * row["amount"]} for row in rows]).flagged
     ['amount']
     """
-    model, X = innermost(model, X)
+    model, X = table_model(model, X)
     state = model._fitted_state()
     names = model._scoring_reader(state, state.schema.n_features).names
     expects_names = state.schema.feature_names is not None

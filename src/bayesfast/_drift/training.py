@@ -3,8 +3,6 @@
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from bayesfast._core.estimator import Estimator
@@ -14,6 +12,7 @@ from bayesfast._statistics.histogram import Histogram
 from bayesfast._statistics.profiles import Frequencies, TableProfile, WeekHours
 from bayesfast._statistics.sample import SampleSize
 from bayesfast._typing import Data
+from bayesfast.decision._decisions import last_step
 from bayesfast.naive_bayes import NaiveBayes
 from bayesfast.scorecard import ScorecardClassifier
 
@@ -37,19 +36,14 @@ class MeanAndDeviation(NamedTuple):
 TrainingColumn: TypeAlias = Histogram | Frequencies | WeekHours | Flags | MeanAndDeviation | None
 
 
-def innermost(model: Any, X: Data) -> tuple[Any, Data]:
+def table_model(model: Any, X: Data) -> tuple[Any, Data]:
     """The table model inside any wrappers, and X as it reaches that model."""
+    model, X = last_step(model, X)
     if isinstance(model, NaiveBayes | ScorecardClassifier):
         return model, X
-    if isinstance(model, FrozenEstimator):
-        return innermost(model.estimator, X)
-    if isinstance(model, Pipeline):
-        return innermost(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
     if isinstance(model, Estimator) and model._wraps_estimator:
         check_is_fitted(model)
-        return innermost(getattr(model, "estimator_", None), X)
-    if hasattr(model, "best_estimator_"):
-        return innermost(model.best_estimator_, X)
+        return table_model(getattr(model, "estimator_", None), X)
     raise TypeError(
         f"drift needs a fitted NaiveBayes or ScorecardClassifier, bare or wrapped, but got {type(model).__name__}. "
         "To watch another model's columns, fit a NaiveBayes on its training rows."

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from bayesfast._kernels.roc import sorting
 from bayesfast._kernels.roc.block_ranks import add_ranks
-from bayesfast._kernels.roc.sorting import sort_with_order
 from bayesfast._typing import Array, Codes, Floats, Positions
 
 
@@ -40,7 +40,7 @@ class _Positives(NamedTuple):
             if weights is None:
                 positives.scores[run].sort()
             else:
-                positives.scores[run], order = sort_with_order(positives.scores[run])
+                positives.scores[run], order = sorting.sort_with_order(positives.scores[run])
                 weights[run] = weights[run][order]
         return positives
 
@@ -95,7 +95,7 @@ def _weigh_negatives(blocks: Iterable[Block], positives: _Positives) -> _Negativ
         negatives = np.empty((len(classes), len(truth)))
         sorted_weights = np.zeros((len(classes), len(truth) + 1))  # the last is for a positive above them all
         for i, k in enumerate(classes.tolist()):
-            negatives[i], order = sort_with_order(scores[k])
+            negatives[i], order = sorting.sort_with_order(scores[k])
             sorted_weights[i, :-1] = (weights * (truth != k))[order]
         ranks = not_above, below = np.zeros(sides.shape, np.int64)
         add_ranks(negatives, positives.scores, positives.stops, below, not_above)

@@ -1,6 +1,5 @@
 """What `evaluate` returns, and how it prints: in full for a few classes, and as a summary for many."""
 
-import html
 import textwrap
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from bayesfast._text_table import TextTable
+from bayesfast._text_table import TextTable, as_html
 from bayesfast._typing import Array, Floats
 
 _FEW_CLASSES = 30  # up to this many are all listed
@@ -206,6 +205,4 @@ class Report:
         )
 
     def _repr_html_(self) -> str:
-        return "".join(
-            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else part.as_html() for part in self._parts()
-        )
+        return as_html(self._parts())
