@@ -85,10 +85,13 @@ class QuadraticParameters(NormalParameters, record="quadratic_parameters"):
         """With z = x - μ, column j gets -z_j (Σ⁻¹ z)_j / 2, which gives it half of each cross term that it is in."""
 
         def shares_of_distance(X: Floats, classes: Positions) -> Floats:
-            centred = X - self.means[classes]
+            shares = np.empty(X.shape)
             for k in np.unique(classes):
-                own, matrix = centred[classes == k], self.whitenings[k].matrix
-                centred[classes == k] = own * (own @ matrix @ matrix.T) / -2
-            return centred
+                members, matrix = np.flatnonzero(classes == k), self.whitenings[k].matrix
+                centred = X[members] - self.means[k]
+                centred *= centred @ matrix @ matrix.T
+                shares[members] = centred
+            shares *= -0.5
+            return shares
 
         return cell_contributions(rows, pair, pair.gap(self._bias), shares_of_distance)
