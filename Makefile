@@ -60,7 +60,6 @@ clean:
 
 $(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install -q 'pip>=25.1'
 	touch $@
 
 $(addprefix $(VENV)/.,build test lint bench docs): $(VENV)/.%: pyproject.toml $(VENV)/.created

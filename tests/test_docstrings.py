@@ -30,7 +30,7 @@ def methods_of(kind):
     for name in dir(kind):
         if name[0] != "_" and not re.fullmatch(r"set_\w+_request", name):  # scikit-learn writes those
             method = getattr(kind, name, None)
-            if inspect.isroutine(method) and is_ours(method):
+            if callable(method) and inspect.isroutine(method) and is_ours(method):
                 yield method
 
 

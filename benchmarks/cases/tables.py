@@ -24,7 +24,7 @@ TABLE_SHAPES = [(16_000, 6, 8, 2), (200_000, 6, 8, 2), (50_000, 20, 3, 10)]
 class _SklearnMixedNB:
     """Naive Bayes for a mixed table, from scikit-learn's parts: CategoricalNB for strings, GaussianNB for numbers."""
 
-    def fit(self, X: Data, y: Array) -> "_SklearnMixedNB":
+    def fit(self, X: Data, y: Array) -> _SklearnMixedNB:
         textual = [name for name in X.columns if name.startswith("text")]
         self.columns = ColumnTransformer([("text", OrdinalEncoder(), textual)], remainder="passthrough")
         self.split = len(textual)

@@ -12,13 +12,13 @@ A named size, such as "classes", must be the same wherever it appears in one mod
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
 from bayesfast._typing import Array, Floats
 
-RECORD_TYPES: dict[str, type["Record"]] = {}
+RECORD_TYPES: dict[str, type[Record]] = {}
 
 
 def as_key(name: Any) -> Any:
@@ -81,9 +81,9 @@ class OwnSizes:
     features: int | None = None
 
 
-ByClass: TypeAlias = Annotated[Floats, Shape("classes")]
-ByFeature: TypeAlias = Annotated[Floats, Shape("features")]
-ByClassAndFeature: TypeAlias = Annotated[Floats, Shape("classes", "features")]
-ClassWeights: TypeAlias = Annotated[Floats, Shape("classes", non_negative=True)]
-FeatureMatrix: TypeAlias = Annotated[Floats, Shape("features", "features")]
-ClassLabels: TypeAlias = Annotated[Array, Shape("classes", kinds="biufmMUO"), Length("classes", distinct=True)]
+type ByClass = Annotated[Floats, Shape("classes")]
+type ByFeature = Annotated[Floats, Shape("features")]
+type ByClassAndFeature = Annotated[Floats, Shape("classes", "features")]
+type ClassWeights = Annotated[Floats, Shape("classes", non_negative=True)]
+type FeatureMatrix = Annotated[Floats, Shape("features", "features")]
+type ClassLabels = Annotated[Array, Shape("classes", kinds="biufmMUO"), Length("classes", distinct=True)]

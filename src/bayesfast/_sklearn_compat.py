@@ -7,15 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from types import FrameType, SimpleNamespace
-from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, overload
+from types import FrameType
+from typing import Any, Concatenate, Literal, overload
 
 import numpy as np
 
 from bayesfast._typing import Array, Data
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # Some tools look for these in `vars(model)`, where a descriptor's value would not show.
 ATTRIBUTES_IN_VARS = ("classes_", "n_features_in_", "feature_names_in_")
@@ -106,7 +103,7 @@ class Unavailable(AttributeError, ValueError):
     """A method that the model's hyperparameters rule out. `hasattr` says no, and calling it says why."""
 
 
-class _ConditionalMethod(Generic[Arguments, Result]):
+class _ConditionalMethod[**Arguments, Result]:
     def __init__(self, method: Callable[Concatenate[Any, Arguments], Result], reason_method: str) -> None:
         self.method = method
         self.reason_method = reason_method
@@ -123,7 +120,7 @@ class _ConditionalMethod(Generic[Arguments, Result]):
         return self.method.__get__(model, owner)
 
 
-def unless(
+def unless[**Arguments, Result](
     reason_method: str,
 ) -> Callable[[Callable[Concatenate[Any, Arguments], Result]], _ConditionalMethod[Arguments, Result]]:
     """Hide a method whenever the model's method of this name returns a reason. Meta-estimators ask `hasattr`."""
@@ -159,18 +156,11 @@ def _stand_in_class(model_name: str) -> Any:
     return type(model_name, (BaseEstimator,), {})
 
 
-def check_feature_names(
-    model_name: str, X: Data, names: tuple[Any, ...] | None, fitted_names: tuple[str, ...] | None
-) -> None:
+def check_feature_names(model_name: str, X: Data, fitted_names: tuple[str, ...] | None) -> None:
     """Warn or raise exactly as scikit-learn does about X's column names, without touching the model."""
     from sklearn.utils.validation import validate_data
 
     stand_in = _stand_in_class(model_name)()
-    validate_data(stand_in, X, skip_check_array=True)
-    seen = vars(stand_in).pop("feature_names_in_", None)
-    vars(stand_in).clear()
-    if names and seen is None:  # older versions see names only through a protocol that polars has dropped
-        X = SimpleNamespace(__dataframe__=lambda: SimpleNamespace(column_names=lambda: names))
     if fitted_names is not None:
         stand_in.feature_names_in_ = np.array(fitted_names, dtype=object)
     validate_data(stand_in, X, reset=False, skip_check_array=True)

@@ -23,7 +23,7 @@ class TextTable(NamedTuple):
     @classmethod
     def of(
         cls, corner: str, headings: Iterable[Any], names: Iterable[Any], cells: Iterable[Iterable[Any]]
-    ) -> "TextTable":
+    ) -> TextTable:
         rows = [[corner, *headings], *([name, *row] for name, row in zip(names, cells, strict=True))]
         return cls([[format_cell(cell) for cell in row] for row in rows])
 
@@ -35,7 +35,8 @@ class TextTable(NamedTuple):
     def __str__(self) -> str:
         first, *others = (max(map(len, column)) for column in zip(*self.rows, strict=True))
         return "\n".join(
-            "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]).rstrip() for row in self.rows
+            "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others, strict=True)]).rstrip()
+            for row in self.rows
         )
 
     def as_html(self) -> str:

@@ -11,10 +11,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MAX_THREADS = 1024
 
@@ -137,7 +133,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_default_limit.cache_clear)
 
 
-def map_all(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def map_all[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Apply `function` to each item, on the caller's thread and the pool's. Raise the earliest item's error."""
     if len(items) < 2 or (limit := get_num_threads()) == 1:
         return [function(item) for item in items]
@@ -171,7 +167,7 @@ def map_all(function: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     return [results[position] for position in range(len(items))]
 
 
-def map_in_waves(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def map_in_waves[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map_all` for large results: in order, with only one result for each thread alive at a time."""
     wave = get_num_threads() if len(items) > 1 else 1
     for start in range(0, len(items), wave):

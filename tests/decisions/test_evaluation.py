@@ -30,7 +30,7 @@ def test_figures_equal_their_definitions(classes):
         np.eye(classes)[y],
     )
     close(report.confusion_matrix, metrics.confusion_matrix(y, predicted))
-    close([report.precision, report.recall], metrics.precision_recall_fscore_support(y, predicted)[:2])
+    close([report.precision, report.recall], metrics.precision_recall_fscore_support(y, predicted, average=None)[:2])
     close(report.auc, metrics.roc_auc_score(truth, proba, average=None))
     close(report.average_precision, metrics.average_precision_score(truth, proba, average=None))
     close([report.log_loss, report.mean_cost], [metrics.log_loss(y, proba), (predicted != y).mean()])
@@ -134,7 +134,8 @@ def test_a_label_that_the_model_never_saw_is_an_error():
     assert report.unseen_labels.tolist() == [0]
     close(report.confusion_matrix, metrics.confusion_matrix(y, predicted, labels=[1, 2, 3, 0])[:, :3])
     close(
-        [report.precision, report.recall], metrics.precision_recall_fscore_support(y, predicted, labels=[1, 2, 3])[:2]
+        [report.precision, report.recall],
+        metrics.precision_recall_fscore_support(y, predicted, labels=[1, 2, 3], average=None)[:2],
     )
     close(report.auc, metrics.roc_auc_score(truth[:, 1:], proba[:, 1:], average=None))
     close([report.mean_cost, report.brier_score], [(predicted != y).mean(), ((proba - truth) ** 2).sum(axis=1).mean()])

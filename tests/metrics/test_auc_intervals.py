@@ -98,7 +98,7 @@ def test_a_large_sample_gets_the_wald_interval():
 def comparisons(positives, negatives, aucs, spreads, correlation):
     rng, y = np.random.default_rng(0), np.repeat([0, 1], [negatives, positives])
     noises = rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], (300, len(y)))
-    return [metrics.compare_auc(y, *map(binormal, (y, y), noise.T, aucs, spreads)) for noise in noises]
+    return [metrics.compare_auc(y, *map(binormal, (y, y), noise.T, aucs, spreads, strict=True)) for noise in noises]
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,6 @@ import sklearn.metrics
 from bayesfast import metrics
 from tests.support import close
 
-pytestmark = pytest.mark.skipif(
-    not hasattr(sklearn.metrics, "confusion_matrix_at_thresholds"),
-    reason="earlier releases shape their curves differently",
-)
-
 RNG = np.random.default_rng(0)
 WEIGHTS = [None, RNG.integers(0, 4, 300), RNG.integers(1, 64, 300) / 64]
 CLASSES, PROBA = RNG.integers(0, 4, 300), RNG.dirichlet(np.ones(4), 300)
@@ -20,7 +15,10 @@ LABELS = np.eye(4, dtype=int)[CLASSES] | np.eye(4, dtype=int)[RNG.integers(0, 4,
 
 
 def check(name, *arguments, **options):
-    got, expected = (getattr(module, name)(*arguments, **options) for module in (metrics, sklearn.metrics))
+    got = getattr(metrics, name)(*arguments, **options)
+    if options.get("sample_weight") is None and getattr(arguments[1], "dtype", None) == np.float32:
+        options["sample_weight"] = np.ones(len(arguments[1]))  # or scikit-learn 1.10 would count in float32
+    expected = getattr(sklearn.metrics, name)(*arguments, **options)
     for a, b in zip(got, expected, strict=True) if isinstance(expected, tuple) else [(got, expected)]:
         assert (np.shape(a), np.asarray(a).dtype) == (np.shape(b), np.asarray(b).dtype)
         close(a, b, 1e-12)

@@ -36,9 +36,6 @@ every_model = pytest.mark.parametrize("kind", [getattr(bf, name) for name in ALL
 )
 @pytest.mark.filterwarnings("ignore")
 def test_estimator_checks(estimator, check):
-    is_old_sign_check = sklearn.__version__.startswith("1.6.") and "check_positive_only_tag_during_fit" in repr(check)
-    if is_old_sign_check and isinstance(estimator, bf.CategoricalNB):
-        pytest.skip("In scikit-learn 1.6 this check fails on its own integer data, before it calls the model.")
     check(estimator)
 
 

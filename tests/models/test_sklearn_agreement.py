@@ -3,17 +3,11 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-import sklearn
 from sklearn import discriminant_analysis, naive_bayes, neighbors
 from sklearn.covariance import OAS
 
 import bayesfast as bf
 from tests.support import ALL, close
-
-pytestmark = pytest.mark.skipif(
-    tuple(map(int, sklearn.__version__.split(".")[:3])) < (1, 9, 1),
-    reason="earlier releases define some models differently",
-)
 
 LDA, QDA = ALL[5:7]
 PRIORS = [0.1, 0.2, 0.3, 0.4]

@@ -36,5 +36,5 @@ def awkward_table(n_rows, seed, *, with_dates=False):
     }
     if with_dates:
         minutes = rng.integers(365, size=n_rows) * 1440 + rng.normal(780, 180, n_rows).astype(int)
-        columns["time"] = (START + minutes).astype("M8[s]")
+        columns["time"] = (START + minutes.astype("m8[m]")).astype("M8[s]")
     return pd.DataFrame(columns), y

@@ -120,7 +120,7 @@ def test_explanations_sum_to_the_log_odds_and_name_kmers():
 
 def test_real_16s_genes_are_named_as_well_as_by_the_rdp_classifier(data):
     """That program names 90% of such fragments' genera, and is right about 97.6% of those that it calls."""
-    X, y = map(np.array, bf.io.read_reference(data / "16s" / "rdp_trainset19.fasta.xz"), [object, object])
+    X, y = map(np.array, bf.io.read_reference(data / "16s" / "rdp_trainset19.fasta.xz"), [object, object], strict=True)
     is_held_out = np.arange(len(X)) % 20 == 0
     model = TaxonomyClassifier().fit(X[~is_held_out], y[~is_held_out])
     is_known = is_held_out & np.isin(y, model.classes_)

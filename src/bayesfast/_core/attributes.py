@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 
@@ -21,13 +21,11 @@ from bayesfast._typing import Array, Floats
 if TYPE_CHECKING:
     from bayesfast._core.estimator import Estimator
 
-T = TypeVar("T")
-Model: TypeAlias = "Estimator[Any, Any]"
-State: TypeAlias = FittedState[Any, Any]
-AxisName: TypeAlias = Literal["classes", "columns"]
+type Model = "Estimator[Any, Any]"
+type State = FittedState[Any, Any]
+type AxisName = Literal["classes", "columns"]
 # (model, its state, the value in the model's order) -> the new state
-Assignment: TypeAlias = Callable[[Any, Any, Any], State]
-AssignmentMethod = TypeVar("AssignmentMethod", bound=Assignment)
+type Assignment = Callable[[Any, Any, Any], State]
 
 BY_CLASS: tuple[AxisName, ...] = ("classes",)
 BY_COLUMN: tuple[AxisName, ...] = ("columns",)
@@ -80,7 +78,7 @@ def as_list_of_numbers(value: Any) -> list[Floats]:
     return [as_numbers(item) for item in value]
 
 
-class FittedAttribute(Generic[T]):
+class FittedAttribute[T]:
     """Shows a field or property of the parameters, read-only.
 
     A model lacks the attribute where that is None, unless it `may_be_none`.
@@ -107,7 +105,7 @@ class FittedAttribute(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def on_assignment(self, method: AssignmentMethod) -> AssignmentMethod:
+    def on_assignment[Method: Assignment](self, method: Method) -> Method:
         """Let a method of the model give the state after an assignment."""
         self._assignment = method
         return method
@@ -122,7 +120,7 @@ class FittedAttribute(Generic[T]):
     def __get__(self, model: None, owner: type) -> Self: ...
     @overload
     def __get__(self, model: Model, owner: type) -> T: ...
-    def __get__(self, model: "Model | None", owner: type) -> Any:
+    def __get__(self, model: Model | None, owner: type) -> Any:
         if model is None:
             return self
         state = model._state
@@ -165,7 +163,7 @@ def with_field(record: Any, path: tuple[str, ...], value: Any) -> Any:
     return replace(record, **{path[0]: with_field(getattr(record, path[0]), path[1:], value)}) if path else value
 
 
-class FixedAttribute(FittedAttribute[T]):
+class FixedAttribute[T](FittedAttribute[T]):
     """An attribute that the statistics refer to, so that it cannot be assigned."""
 
     def __init__(self, source: str, remedy: str) -> None:
@@ -176,7 +174,7 @@ class FixedAttribute(FittedAttribute[T]):
         raise ValueError(f"{self.name} cannot be assigned, since the statistics refer to it. {self.remedy}")
 
 
-class StatisticAttribute(FittedAttribute[T]):
+class StatisticAttribute[T](FittedAttribute[T]):
     """Shows a field of the statistics. Assigning replaces it, and the parameters are estimated again."""
 
     _allows_unused_labels = True
@@ -223,13 +221,13 @@ class PriorAttribute(FittedAttribute[Floats]):
         return super().assigned(model, state, priors)
 
 
-class SchemaAttribute(FittedAttribute[T]):
+class SchemaAttribute[T](FittedAttribute[T]):
     """Shows a field of the schema. It lives in the model's own dict, where `Estimator` refreshes it on each swap."""
 
     def __init__(self, source: str, convert: Callable[[Any], Any]) -> None:
         super().__init__(source, (), lambda value: None if value is None else convert(value))
 
-    def read(self, state: "State | Draft") -> Any:
+    def read(self, state: State | Draft) -> Any:
         return state.attributes.get(self.name) if isinstance(state, Draft) else getattr(state.schema, self.source)
 
     def assigned(self, model: Model, state: State, value: Any) -> State:

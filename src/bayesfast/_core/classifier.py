@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import clone
 
-from bayesfast._core.learner import Learner, P, S, require_equal, require_same_classes, summary_of
+from bayesfast._core.learner import Learner, require_equal, require_same_classes, summary_of
 from bayesfast._core.locks import writing
 from bayesfast._core.posterior import PosteriorClassifier
 from bayesfast._core.state import FittedState, Schema, Summary
@@ -17,10 +17,11 @@ from bayesfast._input.constraints import FRACTION, Constraint, require_valid
 from bayesfast._input.labels import read_labels
 from bayesfast._input.numeric import NumericReader
 from bayesfast._input.priors import normalised, read_priors
+from bayesfast._parameters.base import Parameters
 from bayesfast._parameters.priors import Priors
 from bayesfast._scoring.predictor import Predictor, Reader
 from bayesfast._sklearn_compat import unless
-from bayesfast._statistics.batch import LabelledBatch
+from bayesfast._statistics.batch import LabelledBatch, Statistics
 from bayesfast._typing import Array, Data, Floats, Positions
 
 _FACTOR = Constraint(
@@ -37,7 +38,7 @@ class NumericInput:
     scorer_refuses_negatives: bool = False  # so that the error about such a row names the negative value
 
 
-class BayesClassifier(PosteriorClassifier[S, P]):
+class BayesClassifier[S: Statistics, P: Parameters](PosteriorClassifier[S, P]):
     """A model supplies `_collect` and `_estimate`, and declares its hyperparameters and fitted attributes.
 
     The other hooks have defaults, which suit a model of numeric columns with a `priors` hyperparameter.

@@ -6,7 +6,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, ClassVar, Generic, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -15,9 +15,10 @@ from sklearn.exceptions import NotFittedError
 from bayesfast._core.attributes import Hyperparameter, SchemaAttribute, as_labels, schema_of
 from bayesfast._core.locks import writing
 from bayesfast._core.read_only import read_only
-from bayesfast._core.state import Draft, FittedState, P, S
+from bayesfast._core.state import Draft, FittedState
 from bayesfast._input.constraints import require_valid
 from bayesfast._input.labels import read_labels, read_weights
+from bayesfast._records import Record
 from bayesfast._scoring.predictor import Predictor
 from bayesfast._sklearn_compat import ATTRIBUTES_IN_VARS, SklearnCompat
 from bayesfast._typing import Array, Data, Floats
@@ -26,7 +27,7 @@ from bayesfast._typing import Array, Data, Floats
 _LINKS = ("_on_swap", "_linked_estimator")
 
 
-class Estimator(ClassifierMixin, BaseEstimator, ABC, Generic[S, P]):  # type: ignore[misc]
+class Estimator[S, P: Record](ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """S is the type of the statistics, and P that of the parameters."""
 
     classes_ = SchemaAttribute[Array]("classes", as_labels)

@@ -1,7 +1,7 @@
 """The steps of `explain`: score the rows a block at a time, choose each one's two classes, and split their log-odds."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from bayesfast._scoring.predictor import Predictor
 from bayesfast._typing import Array, Data, Floats
 
 # It gets the scores of a block of rows, the pairs of all the rows and the block's first row, and completes its pairs.
-Chooser: TypeAlias = Callable[[Floats, ClassPair, int], None]
+type Chooser = Callable[[Floats, ClassPair, int], None]
 
 
 def _named_classes(labels: Any, classes: Array, n_rows: int, name: str) -> Any:

@@ -1,18 +1,16 @@
 """What the Gaussian models add: distances, and models made from known parameters."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from bayesfast._core.classifier import BayesClassifier
-from bayesfast._core.learner import S
 from bayesfast._input.alignment import Axis, column_labels_of, in_order, named_classes
 from bayesfast._parameters.base import NormalParameters
 from bayesfast._parameters.priors import Priors
+from bayesfast._statistics.batch import Statistics
 from bayesfast._typing import Data, Floats, Positions
-
-P = TypeVar("P", bound=NormalParameters)
 
 
 def parameter_array(values: Data, name: str, shape: tuple[int, ...]) -> Floats:
@@ -22,7 +20,7 @@ def parameter_array(values: Data, name: str, shape: tuple[int, ...]) -> Floats:
     return array
 
 
-class GaussianClassifier(BayesClassifier[S, P]):
+class GaussianClassifier[S: Statistics, P: NormalParameters](BayesClassifier[S, P]):
     _has_covariance_matrices: ClassVar[bool] = False
 
     @abstractmethod
@@ -87,7 +85,7 @@ class GaussianClassifier(BayesClassifier[S, P]):
         return blank._from_parameters(priors, classes, build, n_features=n_features, feature_names=feature_names)
 
 
-class DiscriminantClassifier(GaussianClassifier[S, P]):
+class DiscriminantClassifier[S: Statistics, P: NormalParameters](GaussianClassifier[S, P]):
     _has_covariance_matrices = True
 
     def decision_function(self, X: Data) -> Floats:

@@ -6,7 +6,7 @@ model, goes through `Learner` too, and never calls a model's hooks itself.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import clone
@@ -25,8 +25,6 @@ from bayesfast._typing import Array, Codes, Data
 if TYPE_CHECKING:
     from bayesfast._core.classifier import BayesClassifier
 
-S = TypeVar("S", bound=Statistics)
-P = TypeVar("P", bound=Parameters)
 
 _IMMUTABLE = (str, int, float, type(None))
 # Decay stops at this total weight, where any smoothing or new row outweighs the old rows, but their shares are exact.
@@ -34,10 +32,10 @@ _LEAST_TOTAL_WEIGHT = 1e-150
 
 
 @dataclass(frozen=True)
-class Learner(Generic[S, P]):
+class Learner[S: Statistics, P: Parameters]:
     """The steps under one model's hyperparameters. None of them changes that model."""
 
-    model: "BayesClassifier[S, P]"
+    model: BayesClassifier[S, P]
 
     def check_hyperparameters(self) -> None:
         self.model._check_hyperparameters()
@@ -96,7 +94,7 @@ class Learner(Generic[S, P]):
 
     def decay(self, summary: Summary[S], factor: float) -> Summary[S]:
         """The summary of the same rows, with each weight multiplied by `factor`."""
-        total = max(summary.statistics.weight.sum(), _LEAST_TOTAL_WEIGHT)
+        total = max(float(summary.statistics.weight.sum()), _LEAST_TOTAL_WEIGHT)
         with np.errstate(under="ignore"):
             return replace(summary, statistics=summary.statistics.scaled(max(factor, _LEAST_TOTAL_WEIGHT / total)))
 
@@ -151,7 +149,7 @@ def read_batch(
     return classes, LabelledBatch(rows, codes, weights, len(classes))
 
 
-def summary_of(state: FittedState[S, Any], model_name: str) -> Summary[S]:
+def summary_of[S: Statistics](state: FittedState[S, Any], model_name: str) -> Summary[S]:
     if state.statistics is None:
         raise ValueError(
             f"This {model_name} was made from parameters, so it has no statistics to add to or to decay. "

@@ -3,24 +3,22 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from sklearn.base import clone
 
 from bayesfast._core.estimator import Estimator
 from bayesfast._core.explainer import Explainer
 from bayesfast._core.explanation import Explanation
-from bayesfast._core.state import FittedState, PriorChange, S
+from bayesfast._core.state import FittedState, PriorChange
 from bayesfast._input.priors import normalised, read_priors
 from bayesfast._parameters.base import PosteriorParameters
 from bayesfast._parameters.priors import Priors
 from bayesfast._scoring.predictor import Predictor, Reader, Scoring
 from bayesfast._typing import Array, Data, Floats
 
-P = TypeVar("P", bound=PosteriorParameters)
 
-
-class PosteriorClassifier(Estimator[S, P]):
+class PosteriorClassifier[S, P: PosteriorParameters](Estimator[S, P]):
     """A model supplies `fit`, which publishes a state, and `_scoring_reader`."""
 
     @abstractmethod

@@ -3,13 +3,13 @@
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias, overload
+from typing import Any, NamedTuple, overload
 
 from bayesfast._kernels.explain import strongest
 from bayesfast._typing import Positions
 
 # It gives the names and the cells at some rows and places.
-Describer: TypeAlias = Callable[[Positions, Positions], tuple[list[Any], list[Any]]]
+type Describer = Callable[[Positions, Positions], tuple[list[Any], list[Any]]]
 
 _BLOCK_ROWS = 4096  # read together, since looking up cells costs a call for each column
 _SHOWN_ROWS = 10
@@ -43,7 +43,7 @@ class Reasons(Sequence[list[Reason]]):
 
     __slots__ = ("_blocks", "_describe", "_selection")
 
-    def __init__(self, selection: "strongest.Selection", describe: Describer) -> None:
+    def __init__(self, selection: strongest.Selection, describe: Describer) -> None:
         self._selection = selection
         self._describe = describe
         self._blocks: dict[int, list[list[Reason]]] = {}  # those that were indexed, by their first row

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Generic, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -12,11 +12,8 @@ from bayesfast._errors import TooLittleData
 from bayesfast._records import ClassLabels, ClassWeights, Length, Record, Shape
 from bayesfast._typing import Array
 
-S = TypeVar("S")
-P = TypeVar("P", bound=Record)
-
 # The names that lead to a field through nested records, such as ("priors", "logs").
-FieldPath: TypeAlias = tuple[str, ...]
+type FieldPath = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class PriorChange(Record, record="prior_change"):
 
 
 @dataclass(frozen=True)
-class Summary(Generic[S]):
+class Summary[S]:
     """All that a model keeps of its training rows."""
 
     schema: Schema
@@ -65,7 +62,7 @@ class Derivation:
 
 
 @dataclass(frozen=True, eq=False)
-class FittedState(Generic[S, P]):
+class FittedState[S, P: Record]:
     schema: Schema
     parameters: P | None  # None while there is a pending error
     statistics: S | None = None  # None for a wrapper, and for a model made from parameters

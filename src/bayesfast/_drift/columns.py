@@ -81,10 +81,10 @@ def _read(column: Column, trained: TrainingColumn, size: SampleSize) -> _NewColu
         return _NewColumn(_count_present(column), lambda **_: Shape())
     if isinstance(trained, WeekHours):
         dates = NewDates.of(column)
-        return _NewColumn(dates.counts.sum(), partial(against_week_hours, dates, trained))
+        return _NewColumn(float(dates.counts.sum()), partial(against_week_hours, dates, trained))
     if isinstance(trained, Frequencies):
         found = NewCategories.of(column, trained)
-        return _NewColumn(found.counts.sum(), partial(against_frequencies, found, trained, size=size))
+        return _NewColumn(float(found.counts.sum()), partial(against_frequencies, found, trained, size=size))
     values = np.ascontiguousarray(column.numbers(), np.float64)
     if (is_missing := np.isnan(values)).any():
         values = values[~is_missing]
@@ -99,7 +99,7 @@ def _read(column: Column, trained: TrainingColumn, size: SampleSize) -> _NewColu
 def _count_present(column: Column) -> float:
     """For cells of any type."""
     if holds_dates(column):
-        return NewDates.of(column).counts.sum()
+        return float(NewDates.of(column).counts.sum())
     if column.is_numeric_array:
         return int(np.count_nonzero(column.data == column.data))
     is_present = np.array([kind != "missing" for kind in (*column.kinds, "missing")])  # the last for code -1

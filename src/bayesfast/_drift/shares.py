@@ -65,10 +65,9 @@ class Samples(NamedTuple):
         is_used = (old > 1e-12) | (new > 1e-12)
         old, new = old[is_used], new[is_used]
         # An empty bin counts as half a row, unless that would be more than the other sample has.
-        old, new = (
-            np.maximum(own, np.minimum(0.5 / size, np.maximum(old, new)))
-            for own, size in ((old, self.old), (new, self.new))
-        )
+        larger: Floats = np.maximum(old, new)
+        old = np.maximum(old, np.minimum(0.5 / self.old, larger))
+        new = np.maximum(new, np.minimum(0.5 / self.new, larger))
         chance = (len(old) - 1) * (1 / self.old + 1 / self.new)
         return max(float(((new - old) * np.log(new / old)).sum() - chance), 0.0)
 

@@ -1,6 +1,6 @@
 """Finding what a model has kept of its training columns."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -33,7 +33,7 @@ class MeanAndDeviation(NamedTuple):
 
 
 # None for a column that was missing throughout.
-TrainingColumn: TypeAlias = Histogram | Frequencies | WeekHours | Flags | MeanAndDeviation | None
+type TrainingColumn = Histogram | Frequencies | WeekHours | Flags | MeanAndDeviation | None
 
 
 def table_model(model: Any, X: Data) -> tuple[Any, Data]:

@@ -6,7 +6,7 @@ integers into floats as soon as one is missing.
 
 import importlib
 import sys
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class PlainCells(NamedTuple):
         result[missing] = None
         return result
 
-    def coded(self) -> "CodedCells":
+    def coded(self) -> CodedCells:
         """The same cells as codes of distinct values. Raises a TypeError for a value that cannot be hashed."""
         values = self.values.astype(object) if self.values.dtype.kind == "T" else self.values
         if self.missing is None:
@@ -74,11 +74,11 @@ class CodedCells(NamedTuple):
             return np.full(len(self.codes), None)
         return PlainCells(self.values[self.codes], self.codes < 0).array()
 
-    def coded(self) -> "CodedCells":
+    def coded(self) -> CodedCells:
         return self
 
 
-Cells: TypeAlias = PlainCells | CodedCells
+type Cells = PlainCells | CodedCells
 
 
 def cells_of(column: Data) -> Cells:

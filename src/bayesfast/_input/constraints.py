@@ -13,7 +13,7 @@ class Constraint(NamedTuple):
     description: str
     accepts: Callable[[Any], bool]
 
-    def __or__(self, other: "Constraint") -> "Constraint":
+    def __or__(self, other: Constraint) -> Constraint:
         return Constraint(
             f"{self.description} or {other.description}", lambda value: self.accepts(value) or other.accepts(value)
         )

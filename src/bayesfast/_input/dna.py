@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Self
 
 from bayesfast._input.alphabet import Alphabet
-from bayesfast._input.sequences import Result, SequenceRows, Sequences
+from bayesfast._input.sequences import SequenceRows, Sequences
 from bayesfast._input.sources import source_of
 from bayesfast._kernels.input import batches
 from bayesfast._kernels.score import taxonomy
@@ -14,7 +14,7 @@ DNA = Alphabet.given("dna")
 
 
 class DnaRows(SequenceRows):
-    def run_checked(self, job: Callable[[Self], Result]) -> Result:
+    def run_checked[Result](self, job: Callable[[Self], Result]) -> Result:
         """The k-mer kernels refuse a row for one more reason than the others do."""
 
         def within_limit(rows: Self) -> Result:

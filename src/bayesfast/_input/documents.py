@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from bayesfast._kernels.input import batches, sequence_views
 from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._kernels.strings.word_counter import WordCounter
 from bayesfast._typing import Data, Floats
-
-Result = TypeVar("Result")
 
 _BLOCK_ROWS = 1 << 13
 _BLOCK_WORDS = 1 << 18  # so that a block's counts are still in the cache when they are scored
@@ -39,7 +37,7 @@ class DocumentReader:
     idf: Floats | None = None
     takes_plain_arrays: bool = True
 
-    def read(self, X: Data) -> "Documents":
+    def read(self, X: Data) -> Documents:
         return Documents(self, source_of(X, only_text=True))
 
     def counts_of(self, count: Callable[[Any, WordCounter], None], documents: Any) -> WordCounter:
@@ -76,7 +74,7 @@ class Documents:
     def rows(self, start: int, stop: int) -> batches.Batch:
         return batches.from_csr(*self.counts(start, stop).take(), stop - start, len(self.reader.words), start)
 
-    def run_checked(self, job: Callable[[Self], Result]) -> Result:
+    def run_checked[Result](self, job: Callable[[Self], Result]) -> Result:
         try:
             return job(self)
         except batches.BadRow as error:

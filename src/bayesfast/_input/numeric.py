@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -18,8 +18,6 @@ from bayesfast._kernels.input import batches, dense_tiles
 from bayesfast._sklearn_compat import check_feature_names
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Array, Data, Floats, Positions
-
-Result = TypeVar("Result")
 
 _QUICK_FRAME = 1 << 15  # cells up to which a frame tries the fast path of arrays
 _PLAIN_MATRICES = (np.ndarray, scipy.sparse.csr_array, scipy.sparse.csr_matrix)  # asking each library takes long
@@ -52,13 +50,13 @@ class NumericReader:
         )
         return whole_frame(X, library) if is_quick else None
 
-    def read(self, X: Data) -> "NumericRows":
+    def read(self, X: Data) -> NumericRows:
         names = None
         if type(X) not in _PLAIN_MATRICES:
             X = as_frame(X)
             names = _column_names(X)
         if (self.n_columns is not None and names != self.names) or (names and not _are_strings(names)):
-            check_feature_names(self.model_name, X, names, self.names)
+            check_feature_names(self.model_name, X, self.names)
         values = _values_of(X, self)
         n_rows, n_columns = (len(values[0]), len(values)) if isinstance(values, tuple) else values.shape
         if self.n_columns is None:
@@ -172,7 +170,7 @@ class NumericRows:
             return np.asarray(self.values[positions].astype(np.float64).toarray())
         return dense_tiles.read_rows(self.batch, positions)
 
-    def run_checked(self, job: Callable[["NumericRows"], Result]) -> Result:
+    def run_checked[Result](self, job: Callable[[NumericRows], Result]) -> Result:
         """Run `job`. Retry after summing duplicate CSR entries, and turn other kernel errors into a `ValueError`."""
         try:
             return job(self)

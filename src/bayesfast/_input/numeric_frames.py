@@ -52,7 +52,7 @@ def _whole_pandas_frame(frame: Data) -> Array | None:
     # The cast to an integer is flagged as invalid. The cast to a boolean is not.
     try:
         values: Array = frame.to_numpy()
-    except (FloatingPointError, ValueError, TypeError):
+    except FloatingPointError, ValueError, TypeError:
         return None
     if values.shape[1] == 1:  # a column converts itself, and a sparse one widens float32
         return values if _is_one_block(frame, values) else None
@@ -127,4 +127,4 @@ def frame_values(frame: Data, accepts_sparse: bool) -> Any:
         is_cheap = (first := _whole_pandas_frame(head)) is not None and _is_one_block(head, first)
     if library and is_cheap and (values := whole_frame(frame, library)) is not None and is_readable(values):
         return np.asarray(values)
-    return _in_one_precision(list(map(_numbers, names_of(frame), columns_of(frame))))
+    return _in_one_precision(list(map(_numbers, names_of(frame), columns_of(frame), strict=True)))

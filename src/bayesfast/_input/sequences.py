@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from bayesfast._input.sources import ChunkedSequences, blocks_of, extent_of, ite
 from bayesfast._kernels.input import batches, sequence_views
 from bayesfast._kernels.strings import encoding
 from bayesfast._typing import Array, Data
-
-Result = TypeVar("Result")
 
 
 class Sequences:
@@ -81,7 +79,7 @@ class SequenceRows:
         if isinstance(source, Sequences):
             codes = source.codes
             if not alphabet.equals(source._alphabet):
-                codes = np.append(alphabet.codes_of(source._alphabet), len(alphabet)).astype(np.int32)[codes]
+                codes = np.append(alphabet.codes_of(source._alphabet), np.int32(len(alphabet)))[codes]
             size = int(source.stops.sum() - source.starts.sum())
             self._chunks = ChunkedSequences([sequences_of_slices(codes, source.starts, source.stops, "codes", size)])
         self.n_rows, self.size = extent_of(source if self._chunks is None else self._chunks)
@@ -135,7 +133,7 @@ class SequenceRows:
         ends = np.concatenate([[0], *(block[1] for block in blocks)]).cumsum()
         return Sequences(codes, ends[:-1], ends[1:], self.alphabet)
 
-    def run_checked(self, job: Callable[[Self], Result]) -> Result:
+    def run_checked[Result](self, job: Callable[[Self], Result]) -> Result:
         """Run `job`. Turn its kernels' errors into a `ValueError`, and warn if most symbols were unknown."""
         try:
             result = job(self)

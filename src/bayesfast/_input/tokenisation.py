@@ -4,14 +4,14 @@ import functools
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from bayesfast._kernels.strings import analysers
 from bayesfast._kernels.strings.folding import Folding
 from bayesfast._kernels.strings.vocabulary import Vocabulary
 from bayesfast._records import Record
 
-AnalyserName: TypeAlias = Literal["auto", "word", "char", "char_wb"]
+type AnalyserName = Literal["auto", "word", "char", "char_wb"]
 
 _WORD_CHARACTER = re.compile(r"\w")
 _JOINERS = "\u200c\u200d"

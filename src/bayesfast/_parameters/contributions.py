@@ -84,7 +84,7 @@ class ClassPair(NamedTuple):
         """For each row, the target's entry minus the other class's."""
         return class_pairs.gaps(by_class, self)
 
-    def of_rows(self, rows: Any) -> "ClassPair":
+    def of_rows(self, rows: Any) -> ClassPair:
         return ClassPair(self.target[rows], self.versus[rows])
 
 

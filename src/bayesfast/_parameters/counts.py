@@ -124,7 +124,9 @@ class BernoulliParameters(Parameters, record="bernoulli_parameters"):
         absent = np.where(is_certain, 0, absent)
         counter = None
         if is_certain.any():
-            counter = scorers.linear(is_certain.astype(np.float64), -is_certain.sum(axis=1), threshold=self.threshold)
+            counter = scorers.linear(
+                is_certain.astype(np.float64), -is_certain.sum(axis=1, dtype=np.float64), threshold=self.threshold
+            )
         return present - absent, self.priors.bias + absent.sum(axis=1), counter
 
 

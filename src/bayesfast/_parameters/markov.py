@@ -106,5 +106,7 @@ class MarkovParameters(Parameters, record="markov_parameters"):
             baseline = self.priors.bias[classes] + np.log1p(np.exp(-np.abs(lead)))
             return baseline, np.where((lead >= 0)[owners], forward, backward)
 
-        baseline, values = map(difference, baseline_and_steps(pair.target), baseline_and_steps(pair.versus))
+        baseline, values = map(
+            difference, baseline_and_steps(pair.target), baseline_and_steps(pair.versus), strict=True
+        )
         return Contributions(baseline, Runs.of_sequences(values, ends), encoded)

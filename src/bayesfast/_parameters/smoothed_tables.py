@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -27,9 +27,9 @@ _BLOCK_CELLS = 1 << 16
 _NEARLY_ALL = 0.75  # the share of a sum above which taking a part from it could cancel
 
 # (a number for each class, one for each feature or None for ones). A plain number is the same for all classes.
-Product: TypeAlias = tuple[Floats | float, Floats | None]
+type Product = tuple[Floats | float, Floats | None]
 # One pseudo-count for all features, or one for each.
-Alpha: TypeAlias = Annotated[Floats, Shape(non_negative=True)] | Annotated[Floats, Shape("features", non_negative=True)]
+type Alpha = Annotated[Floats, Shape(non_negative=True)] | Annotated[Floats, Shape("features", non_negative=True)]
 
 
 def without_impossible(logs: Floats) -> Floats:

@@ -86,11 +86,11 @@ class TaxonomyParameters(Parameters, record="taxonomy_parameters"):
         return cls(priors, statistics.k, statistics.kmers, np.log(shares), counts.with_values(weights), penalties)
 
     @functools.cached_property
-    def index(self) -> "kmer_kernels.KmerIndex":
+    def index(self) -> kmer_kernels.KmerIndex:
         return index_of(self.k, self.kmers)
 
     @functools.cached_property
-    def scorer(self) -> "taxonomy.TaxonomyScorer":
+    def scorer(self) -> taxonomy.TaxonomyScorer:
         table, priors = self.weights, self.priors
         rounded = RoundedTable(table.starts, table.classes, table.values, self.penalties)
         return taxonomy.TaxonomyScorer(

@@ -2,16 +2,15 @@
 
 import functools
 import numbers
-import types
 import typing
-from typing import Annotated, Any, Literal, TypeAlias, Union
+from typing import Annotated, Any, Literal, Union
 
 import numpy as np
 
 from bayesfast._records import Length, OwnSizes, Record, Shape
 from bayesfast._statistics.sparse_table import SparseTable
 
-Sizes: TypeAlias = dict[str, int]  # the named sizes met so far
+type Sizes = dict[str, int]  # the named sizes met so far
 
 _SCALAR_TYPES: dict[type, Any] = {bool: bool | np.bool_, int: numbers.Integral, float: numbers.Real}
 
@@ -31,6 +30,8 @@ def _annotations(kind: type) -> dict[str, Any]:
 
 
 def _suits(value: Any, annotation: Any, sizes: Sizes) -> bool:
+    if isinstance(annotation, typing.TypeAliasType):
+        return _suits(value, annotation.__value__, sizes)
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if annotation is Any:
         if isinstance(value, Record):
@@ -38,7 +39,7 @@ def _suits(value: Any, annotation: Any, sizes: Sizes) -> bool:
         return True
     if origin is Annotated:
         return _suits_marked(value, arguments[0], arguments[1:], sizes)
-    if origin in (Union, types.UnionType):
+    if origin is Union:
         return any(_suits(value, option, sizes) for option in arguments)
     if origin is Literal:
         return isinstance(value, str) and value in arguments
@@ -47,7 +48,7 @@ def _suits(value: Any, annotation: Any, sizes: Sizes) -> bool:
     if origin is dict:
         return all(_suits(item, arguments[1], sizes) for item in value.values())
     if origin is tuple and arguments[-1] is not ...:
-        return len(value) == len(arguments) and all(map(_suits, value, arguments, [sizes] * len(value)))
+        return len(value) == len(arguments) and all(_suits(*pair, sizes) for pair in zip(value, arguments, strict=True))
     if origin in (list, tuple):
         return arguments[0] is Any or all(_suits(item, arguments[0], sizes) for item in value)
     if isinstance(value, Record):
@@ -62,7 +63,9 @@ def _suits_marked(value: Any, annotation: Any, markers: tuple[Any, ...], sizes: 
     if not isinstance(first, Shape):
         suits = _suits(value, annotation, sizes)
     elif annotation is SparseTable:
-        suits = _suits(value, annotation, sizes) and all(map(_has_size, first.axes, value.shape, [sizes] * 2))
+        suits = _suits(value, annotation, sizes) and all(
+            map(_has_size, first.axes, value.shape, [sizes] * 2, strict=True)
+        )
     else:
         suits = _has_shape(value, first, sizes)
     if not suits:

@@ -7,7 +7,7 @@ So a model's parameters are taken as they are, and are stored whole until it lea
 from collections.abc import Callable
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +57,7 @@ from bayesfast.decision._minimax import MinimaxParameters
 from bayesfast.decision._minimum_risk import MinimumRiskParameters
 from bayesfast.decision._neyman_pearson import NeymanPearsonParameters
 
-Attributes: TypeAlias = dict[str, Any]
+type Attributes = dict[str, Any]
 
 _N_KNOTS = 1025
 _ERRORS = {"too_little_data": TooLittleData, "singular_covariance": SingularCovariance}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,10 +16,8 @@ from bayesfast._kernels.score.output_plan import OutputPlan
 from bayesfast._scoring.scorers import Scorer
 from bayesfast._typing import Array, Data, Positions
 
-Result = TypeVar("Result")
-
 # Of a result that is shaped like X: its columns' names, the place of each of the kernel's among them, and X's cells.
-Shown: TypeAlias = tuple[tuple[Any, ...], Positions, GivenCells]
+type Shown = tuple[tuple[Any, ...], Positions, GivenCells]
 
 _FEW_RECORDS = 64
 _FEW_CELLS = 1 << 15
@@ -43,7 +41,7 @@ class FrameReader:
     why_no_score: str = "is so large that its scores overflow. Correct it."  # of a row whose cells are all valid
     takes_plain_arrays: bool = True
 
-    def read(self, X: Data) -> "FrameRows":
+    def read(self, X: Data) -> FrameRows:
         frame = Frame(X, self.names, self.ignored, expects_names=self.expects_names, model_name=self.model_name)
         return FrameRows(self, frame, X if type(X) is np.ndarray and X.ndim == 2 else None)
 
@@ -90,7 +88,7 @@ class FrameRows:
         columns = [copy_of_column(frame.data(name)) if j in used else None for j, name in enumerate(names)]
         return names, places, ColumnCells(columns)
 
-    def run_checked(self, job: Callable[[Self], Result]) -> Result:
+    def run_checked[Result](self, job: Callable[[Self], Result]) -> Result:
         try:
             return job(self)
         except batches.BadRow as error:
@@ -114,7 +112,7 @@ class FewRecords:
         names = self.reader.names or ()
         return names, self.reader.places, RecordCells(self.records, names)
 
-    def run_checked(self, job: Callable[[Self], Result]) -> Result:
+    def run_checked[Result](self, job: Callable[[Self], Result]) -> Result:
         return job(self)
 
 

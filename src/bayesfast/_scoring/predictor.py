@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from bayesfast._scoring.scorers import Scorer
 from bayesfast._threads import get_num_threads, map_all, row_blocks
 from bayesfast._typing import Array, Data, Floats, Output
 
-Result = TypeVar("Result")
-Request: TypeAlias = Output | int  # a number asks for that many of the likeliest classes
+type Request = Output | int  # a number asks for that many of the likeliest classes
 
 # Nanoseconds of work in a block. A hand-off costs about 60 µs, and Ctrl-C waits for the block to end.
 _SHORTEST_BLOCK = 250_000
@@ -31,7 +30,7 @@ class Input(Protocol):
     max_block_rows: int
 
     def rows(self, start: int, stop: int) -> Batch: ...
-    def run_checked(self, job: Callable[[Self], Result]) -> Result: ...
+    def run_checked[Result](self, job: Callable[[Self], Result]) -> Result: ...
 
 
 class Reader(Protocol):

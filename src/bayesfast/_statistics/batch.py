@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from bayesfast._kernels.input.batches import Batch
 from bayesfast._records import Record
 from bayesfast._threads import map_in_waves, row_blocks
 from bayesfast._typing import Array, Codes, Floats, Positions
-
-Input = TypeVar("Input")
 
 # Blocks never depend on the number of threads, so neither does the rounding of their sums.
 _BLOCK_CELLS = 1 << 21
@@ -45,7 +43,7 @@ class Statistics(Record, ABC):
 
 
 @dataclass(frozen=True)
-class LabelledBatch(Generic[Input]):
+class LabelledBatch[Input]:
     X: Input
     codes: Codes  # (rows,): each row's class, as a position
     weights: Floats | None  # (rows,)

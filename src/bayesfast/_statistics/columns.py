@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _COLUMNS_PER_PASS = 8  # their moments take little longer than one column's; mor
 _RANGES = {"lognormal": ("above 0", np.less_equal), "poisson": ("from 0 up", np.less)}
 
 # Sorted; all strings, or all numbers and booleans.
-CategoryValues: TypeAlias = Annotated[list[Any], Length("categories", distinct=True)]
+type CategoryValues = Annotated[list[Any], Length("categories", distinct=True)]
 
 
 def require_in_range(column: Column, values: Array, distribution: str, extent: Extent | None = None) -> None:
@@ -194,7 +194,7 @@ def _statistics_alone(batch: LabelledBatch[Any], name: Any, column: _Numbers) ->
         raise ValueError(f"Column {name!r}: {error}") from None
 
 
-def _numeric_summaries(batch: LabelledBatch[Any], columns: dict[Any, _Numbers]) -> dict[Any, "ColumnSummary"]:
+def _numeric_summaries(batch: LabelledBatch[Any], columns: dict[Any, _Numbers]) -> dict[Any, ColumnSummary]:
     complete = {name: column.values for name, column in columns.items() if column.can_share_a_pass}
     found = {}
     if len(complete) > 1:
@@ -300,7 +300,7 @@ class ColumnStatistics(Statistics, record="column_statistics"):
 
     @property
     def size(self) -> SampleSize:
-        return self.recorded_size or SampleSize.of_equal_rows(self.weight.sum())
+        return self.recorded_size or SampleSize.of_equal_rows(float(self.weight.sum()))
 
     @classmethod
     def of(cls, batch: LabelledBatch[Any], declared: dict[Any, str | None]) -> Self:

@@ -1,6 +1,6 @@
 """Tables of counts by class and feature, which are dense or sparse, and the choice between the two."""
 
-from typing import Annotated, Protocol, TypeAlias
+from typing import Annotated, Protocol
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,8 +12,8 @@ from bayesfast._statistics.sparse_table import SparseTable
 from bayesfast._threads import get_num_threads, map_all
 from bayesfast._typing import Array, Codes, Floats
 
-SparseCounts: TypeAlias = Annotated[SparseTable, Shape("classes", "features")]
-CountTable: TypeAlias = ByClassAndFeature | SparseCounts
+type SparseCounts = Annotated[SparseTable, Shape("classes", "features")]
+type CountTable = ByClassAndFeature | SparseCounts
 
 _SMALL_TABLE = 1 << 19  # cells; a smaller table is dense
 _LARGE_TABLE = 1 << 24  # cells; a smaller table is dense if it has few classes, since it then scores faster

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Self, TypeAlias
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -40,7 +40,7 @@ _BLOCK_CELLS = 1 << 16
 _SAMPLED_CELLS = 1 << 16  # read to guess the number of categories, or the share of zeros
 
 # For each column, a table of shape (classes, categories).
-CategoryTables: TypeAlias = Annotated[list[Annotated[Floats, Shape("classes", None)]], Length("features")]
+type CategoryTables = Annotated[list[Annotated[Floats, Shape("classes", None)]], Length("features")]
 
 
 @dataclass(frozen=True)

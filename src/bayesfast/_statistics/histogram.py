@@ -39,7 +39,7 @@ class Extent(NamedTuple):
             return cls(np.nan, np.nan, None)
         if (low := values.min()) == low:
             return cls(low, values.max(), None)
-        return cls(np.fmin.reduce(values), np.fmax.reduce(values), np.isnan(values))
+        return cls(float(np.fmin.reduce(values)), float(np.fmax.reduce(values)), np.isnan(values))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """How many sequences of each class hold each k-mer."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Self, TypeAlias
+from typing import Annotated, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,7 +15,7 @@ from bayesfast._statistics.sparse_table import SparseTable
 from bayesfast._threads import map_all, row_blocks
 from bayesfast._typing import Array, Codes, Floats, Positions
 
-Kmers: TypeAlias = Annotated[Array, Shape(None, kinds="u")]  # rising numbers with two bits for each base
+type Kmers = Annotated[Array, Shape(None, kinds="u")]  # rising numbers with two bits for each base
 
 _BLOCK_BASES = 1 << 20  # about so many are counted in one job
 _MOST_FLAGS = 1 << 24  # up to this many possible k-mers, a flag for each is quicker than sorting those found
@@ -30,7 +30,7 @@ def require_suited(k: int, kmers: Array, table: SparseTable) -> None:
         raise ValueError("the k-mers' table has a negative or infinite value")
 
 
-def index_of(k: int, kmers: Array) -> "kmer_kernels.KmerIndex":
+def index_of(k: int, kmers: Array) -> kmer_kernels.KmerIndex:
     return kmer_kernels.KmerIndex(kmer_kernels.KmerReader(k, DNA.coder), kmers)
 
 

@@ -5,7 +5,7 @@ Forming Σ squares the condition number. A root keeps the data's own, and stays 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 from scipy.linalg import eigh, lapack, svd
@@ -17,7 +17,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 # Below this reciprocal condition number, a covariance matrix's rounding would show in probabilities at 1e-9.
 _TRUSTED_RCOND = 1e-6
 
-Root: TypeAlias = Annotated[Floats, Shape(None, "features")]
+type Root = Annotated[Floats, Shape(None, "features")]
 
 
 def _qr_triangle(rows: Floats) -> Floats:

@@ -7,7 +7,7 @@ scales both.
 
 import functools
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from bayesfast._typing import Array, Floats, Positions
 BY_ROWS, BY_WEIGHT = VIEWS = range(2)
 PICKED_ROWS = 2048  # of a batch that has over twice as many
 
-ByView: TypeAlias = Annotated[Floats, Shape(2, non_negative=True)]
+type ByView = Annotated[Floats, Shape(2, non_negative=True)]
 
 
 @dataclass(frozen=True)

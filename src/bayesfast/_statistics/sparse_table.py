@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.sparse import coo_array, csc_array
@@ -15,7 +15,7 @@ from bayesfast._typing import Array, Codes, Floats, Positions
 _BLOCK_CELLS = 1 << 15
 
 # From some cells' values, classes and features to a number for each.
-CellFunction: TypeAlias = Callable[[Floats, Positions, Positions], Array]
+type CellFunction = Callable[[Floats, Positions, Positions], Array]
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,8 @@ class SparseTable(Record, record="sparse_table"):
         """Blocks of stored cells, to keep scratch small: (which they are, their values, classes and features)."""
         for first in range(0, len(self.values), _BLOCK_CELLS):
             stop = min(first + _BLOCK_CELLS, len(self.values))
-            lowest, highest = self.starts.searchsorted(np.array([first, stop - 1], self.starts.dtype), "right") - 1
+            ends: Array = np.array([first, stop - 1], self.starts.dtype)
+            lowest, highest = self.starts.searchsorted(ends, "right") - 1
             sizes = np.diff(self.starts[lowest : highest + 2].clip(first, stop))
             block = slice(first, stop)
             classes = self.classes[block].astype(np.intp)

@@ -30,8 +30,7 @@ def without_partition_fusion() -> Any:
 def is_frame(values: Data) -> bool:
     """Whether this is a Dask dataframe or series. Asking does not import pandas.
 
-    Never read a frame's `divisions` or `npartitions`. After a sort, that starts a computation while holding a lock.
-    On Python 3.11 a local cluster's scheduler needs the same lock, so the two would deadlock.
+    Never read a frame's `divisions` or `npartitions`. After a sort, that starts a computation.
     """
     return hasattr(type(values), "divisions") and hasattr(type(values), "expr")
 

@@ -50,7 +50,7 @@ class Partitions:
         self.declared_lengths: list[Any] = list(collection.chunks[0]) if is_array else [math.nan] * len(parts)
 
     @classmethod
-    def of(cls, collection: Data, *, optimise: bool = True) -> "Partitions":
+    def of(cls, collection: Data, *, optimise: bool = True) -> Partitions:
         """The partitions of a collection.
 
         Optimising a frame avoids reading its unused columns, but then it shares no shuffle with other collections.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -19,8 +19,6 @@ from bayesfast.decision._given_priors import GivenPriorParameters, GivenPriorWra
 from bayesfast.decision._scores import HUGE, TINY, chosen_priors_of, finite_limit, margins, priors_of, top_classes
 from bayesfast.decision._training import ScoredRows, TrainingSet
 from bayesfast.decision._wrapper import FOLDS
-
-Map = TypeVar("Map", SoftmaxMap, IsotonicMap)
 
 
 def _fit_isotonic_map(scored: ScoredRows) -> IsotonicMap:
@@ -44,7 +42,9 @@ def _fit_isotonic_map(scored: ScoredRows) -> IsotonicMap:
     return IsotonicMap(scored.class_shares(), np.zeros(n_classes), curves, np.zeros(n_classes))
 
 
-def _fit_under_priors(fit: Callable[[ScoredRows], Map], scored: ScoredRows, priors: Floats) -> Map:
+def _fit_under_priors[Map: (SoftmaxMap, IsotonicMap)](
+    fit: Callable[[ScoredRows], Map], scored: ScoredRows, priors: Floats
+) -> Map:
     """Replace the model's priors with the rows' class shares, calibrate, and then put the priors back."""
     log_ratio = log_ratios(priors, scored.class_shares())
     offsets = np.where(np.isfinite(log_ratio), -log_ratio, 0)
@@ -67,7 +67,7 @@ def calibration_rows(scored: ScoredRows, model: Any) -> ScoredRows:
     chosen_priors = chosen_priors_of(model)
     if chosen_priors is not None and not chosen_priors.all():
         scored = scored.take(chosen_priors[scored.codes] > 0)
-    return scored._replace(weights=scored.weights / min(scored.weights.mean(), 1))
+    return scored._replace(weights=scored.weights / min(float(scored.weights.mean()), 1))
 
 
 def fit_sigmoid(scored: ScoredRows, model: Any) -> SoftmaxMap:

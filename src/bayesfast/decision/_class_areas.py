@@ -45,7 +45,7 @@ class _Positives(NamedTuple):
         return positives
 
     def runs(self) -> Iterator[slice]:
-        return map(slice, self.starts.tolist(), self.stops.tolist())
+        return map(slice, self.starts.tolist(), self.stops.tolist(), strict=True)
 
     def repeated(self, by_class: Array) -> Array:
         return by_class.repeat(self.stops - self.starts)

@@ -77,7 +77,7 @@ class _Quantiles:
         self._below = weights[order].cumsum()
 
     @classmethod
-    def of_gaps(cls, scored: ScoredRows, centre: float = 0.0) -> "_Quantiles":
+    def of_gaps(cls, scored: ScoredRows, centre: float = 0.0) -> _Quantiles:
         """The quantiles of the gaps' sizes, without ties and infinities. If no gap is left, every quantile is 1."""
         sizes = -_Compression(centre).gaps(scored.scores)
         is_used = (sizes >= TINY) & (sizes < HUGE)

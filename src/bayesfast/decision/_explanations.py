@@ -117,7 +117,7 @@ class WrapperExplainer:
             self._least_risk = numbered.plan_for("least_risk")
 
     @classmethod
-    def of(cls, wrapper: Any) -> "WrapperExplainer":
+    def of(cls, wrapper: Any) -> WrapperExplainer:
         """Made on first use, and again if a user has assigned to an attribute of `estimator_`."""
         cached: WrapperExplainer | None = wrapper._state.predictors.get("explainer")
         if cached is None or cached._inner._predictor() is not cached._inner_predictor:

@@ -1,7 +1,7 @@
 """Wrappers whose posterior can be moved to other class priors."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from sklearn.base import clone
@@ -58,10 +58,7 @@ class GivenPriorParameters(WrapperParameters):
         return self.fitted_priors if self.given_priors is None else self.given_priors
 
 
-P = TypeVar("P", bound=GivenPriorParameters)
-
-
-class GivenPriorWrapper(Wrapper[P]):
+class GivenPriorWrapper[P: GivenPriorParameters](Wrapper[P]):
     priors = Hyperparameter(PRIORS | NONE)
 
     def _read_priors(self, classes: Array) -> Floats | None:

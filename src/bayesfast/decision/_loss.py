@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from bayesfast._typing import Array, Codes, Data, Floats, Positions
 from bayesfast.decision._cost_columns import check_cost_column, names_a_column, read_cost_column
 from bayesfast.decision._labelled_costs import LossFrame, as_floats, plain_loss
 
-Actions: TypeAlias = Annotated[Array, Shape("actions", kinds="biufmMSUO"), Length("actions", distinct=True)]
-LossMatrix: TypeAlias = Annotated[Floats, Shape("actions", "classes")]
+type Actions = Annotated[Array, Shape("actions", kinds="biufmMSUO"), Length("actions", distinct=True)]
+type LossMatrix = Annotated[Floats, Shape("actions", "classes")]
 
 _FORMS = "Write it as {action: {true class: cost}}, or as an array indexed [action, true class]."
 
@@ -66,7 +66,7 @@ def _rows_of_array(loss: Data, classes: list[Any], actions: list[Any]) -> list[l
 def _checked_cost(cost: Any, where: str, per_row: bool) -> Floats:
     try:
         values = as_floats(cost)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"The cost of {where} is {cost!r:.40}. Give a number.") from None
     if values.ndim > per_row:
         remedy = (

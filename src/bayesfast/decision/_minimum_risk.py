@@ -1,7 +1,7 @@
 """The action with the least expected loss."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -58,10 +58,7 @@ class LossParameters(WrapperParameters):
         return decider_of(replace(checked, column_costs=self.column_costs), posterior)
 
 
-P = TypeVar("P", bound=LossParameters)
-
-
-class LossRule(Wrapper[P]):
+class LossRule[P: LossParameters](Wrapper[P]):
     """A rule that takes the least risk under its posterior."""
 
     loss = Hyperparameter()
@@ -169,7 +166,7 @@ class LossRule(Wrapper[P]):
             rows = loss.rows if isinstance(loss, LossFrame) else loss
             classes = np.fromiter(named_classes(loss) or [f"class {k}" for k in range(len(rows[0]))], object)
             return Loss.read(loss, classes, getattr(self, "actions", None)).table(classes)
-        except (ValueError, TypeError, LookupError):  # fit will say what is wrong
+        except ValueError, TypeError, LookupError:  # fit will say what is wrong
             return None
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:

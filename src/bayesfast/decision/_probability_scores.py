@@ -54,12 +54,12 @@ def _sums(block: Block) -> Floats:
     gaps = top - (winners == truth)
     losses = -log_proba[own]
     proba[own] -= 1
-    unseen = len(truth) - len(losses)  # each such row misses a class of probability 0 by 1
+    unseen: float = len(truth) - len(losses)  # each such row misses a class of probability 0 by 1
     if weights is not None:
         losses *= weights[own[1]]
         gaps *= weights
         proba *= np.sqrt(weights)
-        unseen = weights[truth >= len(proba)].sum()
+        unseen = float(weights[truth >= len(proba)].sum())
     squared_error = np.einsum("kr,kr->", proba, proba) + unseen
     return np.array([losses.sum(), squared_error, *np.bincount(bins, gaps, _CALIBRATION_BINS)])
 

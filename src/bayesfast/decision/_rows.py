@@ -1,7 +1,6 @@
 """Counting and selecting the rows of any container that a model takes, and keeping its kind."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TypeVar
 
 import numpy as np
 import scipy.sparse
@@ -11,8 +10,6 @@ from bayesfast._input.frames import is_column
 from bayesfast._input.libraries import as_frame, column_library, frame_library, in_pyarrow
 from bayesfast._threads import row_blocks
 from bayesfast._typing import Data, Positions
-
-Result = TypeVar("Result")
 
 _BLOCK_SCORES = 1 << 21  # 16 MB
 
@@ -50,7 +47,7 @@ def take_rows(X: Data, rows: Positions) -> Data:
     return _safe_indexing(indexable(X)[0], rows)
 
 
-def score_in_blocks(score: Callable[[Data], Result], X: Data, n_classes: int) -> Iterator[Result]:
+def score_in_blocks[Result](score: Callable[[Data], Result], X: Data, n_classes: int) -> Iterator[Result]:
     """`score` of each block of X's rows in turn, so that no array has every row's score for every class."""
     n_rows = count_rows(X)
     blocks = row_blocks(n_rows, max(_BLOCK_SCORES, 4 * n_rows) / n_classes)

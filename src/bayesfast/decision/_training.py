@@ -108,7 +108,7 @@ class TrainingSet:
         splitter = StratifiedKFold(cv, shuffle=True, random_state=0)
         return ((used[train], used[test]) for train, test in splitter.split(used, self.codes[used]))
 
-    def out_of_fold(self, cv: Any) -> "ScoredRows":
+    def out_of_fold(self, cv: Any) -> ScoredRows:
         """Each row's scores from a model that was not fitted on it. A frozen model scores all the rows."""
         if self.is_frozen:
             scores = self.scores_from(self.estimator)
@@ -143,5 +143,5 @@ class ScoredRows(NamedTuple):
     def class_shares(self) -> Floats:
         return self.class_weights() / self.weights.sum()
 
-    def take(self, rows: Array) -> "ScoredRows":
+    def take(self, rows: Array) -> ScoredRows:
         return ScoredRows(self.scores[rows], self.codes[rows], self.weights[rows], self.positions[rows])

@@ -6,7 +6,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from sklearn.base import MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
@@ -90,9 +90,6 @@ class WrapperParameters(Record):
         return replace(self, estimator=copy.deepcopy(self.estimator, memo))  # the one field that can change
 
 
-P = TypeVar("P", bound=WrapperParameters)
-
-
 class Predictors(NamedTuple):
     get_inner: Callable[[], Predictor]  # gives the estimator's present predictor
     inner: Predictor  # the estimator's predictor from which the next two were made
@@ -100,7 +97,7 @@ class Predictors(NamedTuple):
     decider: Decider
 
 
-class Wrapper(MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
+class Wrapper[P: WrapperParameters](MetaEstimatorMixin, Estimator[None, P]):  # type: ignore[misc]
     """A wrapper supplies `_learn`, and declares its hyperparameters and fitted attributes."""
 
     estimator = Hyperparameter(ESTIMATOR)

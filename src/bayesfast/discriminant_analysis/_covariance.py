@@ -9,7 +9,7 @@ from sklearn.base import clone
 from bayesfast._core.attributes import (
     Hyperparameter,
 )
-from bayesfast._core.gaussian import DiscriminantClassifier, P
+from bayesfast._core.gaussian import DiscriminantClassifier
 from bayesfast._input.constraints import (
     BOOLEAN,
     ESTIMATOR,
@@ -20,6 +20,7 @@ from bayesfast._input.constraints import (
     one_of,
 )
 from bayesfast._input.numeric import NumericRows
+from bayesfast._parameters.base import NormalParameters
 from bayesfast._statistics.batch import LabelledBatch
 from bayesfast._statistics.roots import add_roots, column_norms, root_of
 from bayesfast._statistics.scatter import Scatter, deviations
@@ -70,7 +71,7 @@ def _by_estimator(estimator: Any, batch: LabelledBatch[NumericRows], rows: Posit
     )
 
 
-class CovarianceClassifier(DiscriminantClassifier[Scatter, P]):
+class CovarianceClassifier[P: NormalParameters](DiscriminantClassifier[Scatter, P]):
     solver = Hyperparameter(one_of("svd", "eigen"))
     shrinkage = Hyperparameter(one_of("auto") | FRACTION | NONE)
     priors = Hyperparameter(PRIORS | NONE)

@@ -104,7 +104,7 @@ class Curve(NamedTuple):
     tps: Floats
     thresholds: Array  # the origin's entry is a placeholder
 
-    def without_intermediate(self, first: int, *, by_recall: bool) -> "Curve":
+    def without_intermediate(self, first: int, *, by_recall: bool) -> Curve:
         """Drop redundant points after index `first`, in place.
 
         A point is redundant if the steps on both sides are equal or, with `by_recall`, if neither adds a positive.

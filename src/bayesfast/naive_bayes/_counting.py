@@ -15,7 +15,6 @@ from bayesfast._core.attributes import (
     StatisticAttribute,
 )
 from bayesfast._core.classifier import NumericInput
-from bayesfast._core.learner import P
 from bayesfast._core.state import Draft, FittedState, Summary
 from bayesfast._input.constraints import (
     BOOLEAN,
@@ -23,6 +22,7 @@ from bayesfast._input.constraints import (
     NONE,
 )
 from bayesfast._input.numeric import NumericRows
+from bayesfast._parameters.base import Parameters
 from bayesfast._parameters.counts import BernoulliParameters, ComplementParameters, MultinomialParameters
 from bayesfast._parameters.priors import Priors
 from bayesfast._parameters.smoothed_tables import BernoulliTable, ComplementTable, MultinomialTable, SmoothedTable
@@ -55,7 +55,7 @@ class _CountAttribute(_TableAttribute, StatisticAttribute[Floats]):
     """The same for the counts."""
 
 
-class _CountingNB(DiscreteNB[Counts, P]):
+class _CountingNB[P: Parameters](DiscreteNB[Counts, P]):
     feature_count_ = _CountAttribute("per_class", BY_CLASS_AND_COLUMN)
     feature_log_prob_ = _TableAttribute("log_probabilities", BY_CLASS_AND_COLUMN)
 

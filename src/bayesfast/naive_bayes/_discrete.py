@@ -12,7 +12,6 @@ from bayesfast._core.attributes import (
     StatisticAttribute,
 )
 from bayesfast._core.classifier import BayesClassifier
-from bayesfast._core.learner import P, S
 from bayesfast._core.state import Schema
 from bayesfast._input.alignment import by_column
 from bayesfast._input.constraints import (
@@ -23,13 +22,15 @@ from bayesfast._input.constraints import (
     NONE,
     PRIORS,
 )
+from bayesfast._parameters.base import Parameters
 from bayesfast._sklearn_compat import warn
+from bayesfast._statistics.batch import Statistics
 from bayesfast._typing import Data, Floats
 
 _SMALLEST_UNFORCED_ALPHA = 1e-10
 
 
-class DiscreteNB(BayesClassifier[S, P]):
+class DiscreteNB[S: Statistics, P: Parameters](BayesClassifier[S, P]):
     alpha = Hyperparameter(NON_NEGATIVE | ARRAY | MAPPING)
     force_alpha = Hyperparameter(BOOLEAN)
     fit_prior = Hyperparameter(BOOLEAN)

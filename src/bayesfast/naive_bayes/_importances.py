@@ -118,7 +118,7 @@ def bernoulli_information(parameters: BernoulliParameters, counts: Counts | None
         return information
     if isinstance(counts.per_class, SparseTable):
         association = sparse.presence_association(counts.per_class, counts.weight)
-        return information * _share_of_chi_square(*association, counts.weight.sum())
+        return information * _share_of_chi_square(*association, float(counts.weight.sum()))
     absent = np.maximum(counts.weight[:, None] - counts.per_class, 0)
     return information * _share_beyond_chance(np.stack([counts.per_class.T, absent.T], axis=-1))
 
@@ -140,9 +140,9 @@ def mixed_information(parameters: TableParameters, statistics: ColumnStatistics)
         information[name] = _distribution_information(distribution, class_shares)
         summary = statistics.columns[name].statistics
         if isinstance(summary, Categories):
-            information[name] *= summary.counts.sum() / total_weight * float(_share_beyond_chance(summary.counts))
+            information[name] *= float(summary.counts.sum() / total_weight * _share_beyond_chance(summary.counts))
         elif isinstance(summary, Moments):
-            information[name] *= summary.weight.sum() / total_weight
+            information[name] *= float(summary.weight.sum() / total_weight)
     return np.array(list(information.values()))
 
 

@@ -1,7 +1,5 @@
 """The sums over classes behind `feature_importances_`, at a cost that follows the non-zero counts."""
 
-from typing import TypeAlias
-
 import numpy as np
 from scipy.special import kl_div
 
@@ -10,7 +8,7 @@ from bayesfast._statistics.sparse_table import CellFunction, SparseTable
 from bayesfast._typing import Array, Floats
 
 # For each feature: its probability over all classes, and what it adds to the mutual information.
-Terms: TypeAlias = tuple[Floats, Floats]
+type Terms = tuple[Floats, Floats]
 
 
 def _mean_and_spread(likelihoods: Floats, class_shares: Floats) -> Terms:

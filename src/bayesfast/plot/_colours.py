@@ -23,7 +23,8 @@ def distinct_colours(n: int) -> list[str]:
     gaps = np.full(len(candidates), np.inf)
     for k in range(n):
         if k == len(colours):
-            colours.append(to_hex(candidates[gaps.argmax()]))
+            red, green, blue = candidates[gaps.argmax()].tolist()
+            colours.append(to_hex((red, green, blue)))
         gaps = np.minimum(gaps, np.square((candidates - to_rgb(colours[k])) @ _TO_APPEARANCE).sum(axis=1))
     return colours
 

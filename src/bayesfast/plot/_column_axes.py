@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import narwhals as nw
 import numpy as np
@@ -17,7 +17,7 @@ from bayesfast._statistics.columns import require_in_range
 from bayesfast._typing import Array, Data, Floats, Positions
 from bayesfast.plot._drawing import literal, shortened
 
-Scale: TypeAlias = Literal["linear", "log", "asinh", "counts", "categories"]
+type Scale = Literal["linear", "log", "asinh", "counts", "categories"]
 
 _MARGIN = 0.1  # beyond the values, as a share of their range
 _MAX_CATEGORIES = 30
@@ -138,7 +138,7 @@ def _number_axis(column: Column, distribution: str, n_points: int) -> ColumnAxis
     if distribution == "kernel" and _has_long_tail(cells):
         width = float(np.nanquantile(np.abs(cells[cells != 0]), 0.1))
         start, stop = np.arcsinh([low / width, high / width])
-        margin = _MARGIN * (stop - start)
+        margin = float(_MARGIN * (stop - start))
         grid = width * np.sinh(np.linspace(start - margin, stop + margin, n_points))
         return ColumnAxis(column.name, "asinh", grid, grid, cells, linear_width=width)
     if scale == "counts":

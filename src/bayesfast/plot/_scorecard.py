@@ -88,7 +88,7 @@ def _tables_named(parameters: ScorecardParameters, name: Any) -> list[Table]:
             reason = "it is ignored" if each in parameters.ignored else "it told the model nothing about the class"
             raise ValueError(f"Column {each!r} has no table, since {reason}. Choose a term of the model's tables().")
     both_ways = pairs + [_transposed(table) for table in pairs]
-    found = [table for table in both_ways if is_pair and all(map(_is_named, table.features, name))]
+    found = [table for table in both_ways if is_pair and all(map(_is_named, table.features, name, strict=True))]
     if not found:
         known = f"Its pairs are {show_labels([table.name for table in pairs])}" if pairs else "It has no pairs"
         raise ValueError(f"The model has no table for {name!r}. {known}; list others in pairs= and fit it again.")

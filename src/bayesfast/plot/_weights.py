@@ -62,7 +62,7 @@ def _draw_rows(ax: Axes, lefts: Floats, rights: Floats, rows: Floats) -> None:
     """Along the bottom, with a scale of their own on the right."""
     beneath = ax.twinx()
     beneath.bar(lefts, rows, rights - lefts, align="edge", color=_ROWS_COLOUR)
-    most = rows.max() or 1
+    most = float(rows.max()) or 1
     beneath.set_ylim(0, most / (0.9 * _ROWS_HEIGHT))
     beneath.set_yticks([0, most], ["0", f"{most:,.0f}" if most >= 10 else f"{most:.2g}"])
     beneath.set_ylabel("Rows", y=_ROWS_HEIGHT / 2)

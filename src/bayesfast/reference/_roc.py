@@ -28,7 +28,9 @@ def roc_curve(is_positive: Array, scores: Array, weights: Floats | None = None) 
     scores, is_positive = scores[order], is_positive[order].astype(bool)
     amounts = 1.0 if weights is None else weights[order]
     last_of_ties = np.append(scores[1:] != scores[:-1], True)
-    fps, tps = (np.append(0, np.cumsum(side * amounts)[last_of_ties]) for side in (~is_positive, is_positive))
+    fps, tps = (
+        np.append(0, np.cumsum(side * amounts, dtype=np.float64)[last_of_ties]) for side in (~is_positive, is_positive)
+    )
     return fps / fps[-1], tps / tps[-1], scores[last_of_ties]
 
 

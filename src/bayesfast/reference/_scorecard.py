@@ -57,7 +57,8 @@ def scorecard(codes: Array, terms: Sequence[ScorecardTerm], bias: Floats) -> Flo
     for features, bins, weights in terms:
         own_codes = codes[:, list(features)]
         known = (own_codes >= 0).all(axis=1)
-        scores[known] += weights[:, *map(np.take, bins, own_codes[known].T)].T
+        cells = [own_bins[column] for own_bins, column in zip(bins, own_codes[known].T, strict=True)]
+        scores[known] += weights[:, *cells].T
     return scores
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from math import exp
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _SORTED_ROWS = 40_000  # the most that the edges are found from
 _MANY_VALUES = 32
 _ROWS_PER_LEVEL = 20  # many levels with fewer rows than this make an identifier
 
-Reading: TypeAlias = Literal["dates", "nothing", "levels", "numbers"]
+type Reading = Literal["dates", "nothing", "levels", "numbers"]
 
 
 class Request(NamedTuple):
@@ -41,14 +41,14 @@ class Request(NamedTuple):
 @dataclass(eq=False)
 class BinnedFeature:
     feature: Feature
-    single: "table_sweeps.Axis"
-    paired: "table_sweeps.Axis"
+    single: table_sweeps.Axis
+    paired: table_sweeps.Axis
     is_ordered: bool
     direction: int
     # An identifier has so many levels that its table must earn its place alone.
     is_identifier: bool = False
     # The same bins without smoothing, if each holds one number. A number may have a meaning of its own.
-    unsmoothed: "table_sweeps.Axis | None" = None
+    unsmoothed: table_sweeps.Axis | None = None
     may_be_codes: bool = False  # whole numbers, too many to have a bin each
 
     @property
@@ -131,7 +131,7 @@ def _intervals(column: Column, request: Request, rows: TrainingRows) -> BinnedFe
             binned.unsmoothed = table_sweeps.Axis(codes, binned.single.size)
         else:
             repeats = 1 - len(values) / counts.sum()  # in a sample, they are rarer by the sample's share
-            binned.may_be_codes = repeats > 0.1 * len(sample) / len(numbers) and (values == np.rint(values)).all()
+            binned.may_be_codes = bool(repeats > 0.1 * len(sample) / len(numbers) and (values == np.rint(values)).all())
     return binned
 
 
@@ -211,7 +211,7 @@ def _binned(
         pair_codes = pair_bins.astype(np.uint8).take(codes)
     n_pair_values = int(pair_bins[:n_values].max()) + 1
 
-    def axis(own_codes: Array, size: int, length: float) -> "table_sweeps.Axis":
+    def axis(own_codes: Array, size: int, length: float) -> table_sweeps.Axis:
         correlation = exp(-1 / (size * length)) if size > 2 else 0
         prior = (size, correlation, direction) if is_ordered else ()
         return table_sweeps.Axis(own_codes, size + has_missing, *prior)

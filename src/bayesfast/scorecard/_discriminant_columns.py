@@ -75,7 +75,7 @@ def _straightest(values: Floats) -> tuple[float, float, bool]:
         if misfits.min() < (1 - _WORTH_BENDING) * _misfit((quantiles - mean) / deviation):
             centre, slope = np.unravel_index(misfits.argmin(), misfits.shape)
             return centres[centre], slopes[slope], True
-    return mean, 1 / deviation, False
+    return float(mean), float(1 / deviation), False
 
 
 def _misfit(quantiles: Floats) -> Floats:

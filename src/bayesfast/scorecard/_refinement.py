@@ -24,7 +24,7 @@ _BLOCK_NUMBERS = 1 << 28  # of work in one call to a kernel, which Ctrl-C must w
 class Stage:
     """Tables that are refined together."""
 
-    tables: "table_sweeps.Tables"
+    tables: table_sweeps.Tables
     weights: Floats  # float32 (cells, width)
     penalties: Floats  # float32 (tables,): the precision of each table's prior
     energies: Floats  # float32 (tables,): how far each table has grown, as w' Q w
@@ -59,11 +59,11 @@ class Refinement:
         _initialise(self._state, rows, class_shares, offsets)
         self.losses = self._held_out_losses()
 
-    def new_stage(self, tables: "table_sweeps.Tables", penalty: float) -> Stage:
+    def new_stage(self, tables: table_sweeps.Tables, penalty: float) -> Stage:
         weights = np.zeros((tables.starts[-1], self.width), np.float32)
         return Stage(tables, weights, np.full(len(tables), penalty, np.float32), np.zeros(len(tables), np.float32))
 
-    def refine(self, tables: "table_sweeps.Tables", penalty: float, clear_gain: float) -> Stage | None:
+    def refine(self, tables: table_sweeps.Tables, penalty: float, clear_gain: float) -> Stage | None:
         """Add a stage, if in all it gains this much log-likelihood on the held-out rows."""
         if not self.rows.has_held_out:
             return None
@@ -96,7 +96,7 @@ class Refinement:
         self.stages.append(best)
         return best
 
-    def add(self, tables: "table_sweeps.Tables", penalty: float) -> Stage:
+    def add(self, tables: table_sweeps.Tables, penalty: float) -> Stage:
         """Add a stage without asking the held-out rows."""
         stage = self.new_stage(tables, penalty)
         self.sweep(stage, self.rows.n_learning)
@@ -120,7 +120,7 @@ class Refinement:
             n_workers = min(get_num_threads(), sweep.n_shards) if numbers * (last - first) > _SHARED_NUMBERS else 1
             map_all(sweep.work, [worker * sweep.n_shards // n_workers for worker in range(n_workers)])
 
-    def evidence(self, tables: "table_sweeps.Tables", n_rows: int) -> Evidence:
+    def evidence(self, tables: table_sweeps.Tables, n_rows: int) -> Evidence:
         """Among the first rows."""
         out = np.empty((len(tables), len(Evidence._fields)))
         map_all(
@@ -149,7 +149,7 @@ def _standard_errors(gains: Floats) -> float:
 
 def _initialise(state: Floats, rows: TrainingRows, class_shares: Floats, offsets: Floats | None) -> None:
     """Write the rows' state, as `_kernels/fit/residual_sums.pxd` defines it."""
-    scores = np.log(np.maximum(class_shares, 1e-30)).astype(np.float32)[None]
+    scores: Floats = np.log(np.maximum(class_shares, 1e-30)).astype(np.float32)[None]
     if offsets is not None:
         scores = offsets[rows.positions] + scores
     if len(class_shares) == 2:

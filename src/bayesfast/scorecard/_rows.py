@@ -40,7 +40,7 @@ class TrainingRows:
     def split(cls, used: Positions, labels: Array, weights: Floats | None, seed: int) -> Self:
         """Hold out a fifth of each class. Each part keeps the order of X, so that reading a column stays cheap."""
         shuffled = np.random.default_rng(seed).permutation(len(used))
-        minority = len(used) - np.bincount(labels).max()
+        minority = len(used) - int(np.bincount(labels).max())
         sample_size = max(_SCREENING_ROWS, _SCREENING_MINORITY * len(used) // max(minority, 1))
         parts = np.ones(len(used), np.uint8)
         parts[shuffled[:sample_size]] = 0

@@ -74,7 +74,7 @@ class Selection:
                 if z > _WORTH_TRYING:
                     self.try_alone(feature, axis)
 
-    def try_alone(self, feature: BinnedFeature, axis: "table_sweeps.Axis") -> Stage | None:
+    def try_alone(self, feature: BinnedFeature, axis: table_sweeps.Axis) -> Stage | None:
         """Add a table of many unrelated bins, if that clearly helps."""
         stage = self.refinement.refine(_singles([axis]), _IDENTIFIER_PENALTY, _CLEAR_GAIN)
         if stage is not None:
@@ -111,7 +111,7 @@ class Selection:
             self.refinement.add(tables, 9 * len(tables))
         self._note_stage(features)
 
-    def _are_within_limit(self, tables: "table_sweeps.Tables") -> Array:
+    def _are_within_limit(self, tables: table_sweeps.Tables) -> Array:
         """For each table, whether the model stays within its limit with it and those before it."""
         n_cells = tables.starts[1:] + sum(len(stage.weights) for stage in self.refinement.stages)
         return n_cells * self.refinement.width <= MAX_WEIGHTS
@@ -121,13 +121,13 @@ class Selection:
         self.has_signal = True
 
 
-def _singles(axes: Sequence["table_sweeps.Axis"]) -> "table_sweeps.Tables":
+def _singles(axes: Sequence[table_sweeps.Axis]) -> table_sweeps.Tables:
     terms = np.full((len(axes), 2), -1, np.int32)
     terms[:, 0] = np.arange(len(axes))
     return table_sweeps.Tables(axes, terms)
 
 
-def _pairs(features: list[BinnedFeature], terms: Array) -> "table_sweeps.Tables":
+def _pairs(features: list[BinnedFeature], terms: Array) -> table_sweeps.Tables:
     """An ordered axis goes last, which narrows the band of the table's system."""
     is_ordered = np.array([feature.is_ordered for feature in features])
     swap = is_ordered[terms[:, 0]] & ~is_ordered[terms[:, 1]]

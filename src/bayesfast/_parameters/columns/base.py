@@ -3,15 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self
 
 from bayesfast._input.cell_readers import CellReader, NumberReader
 from bayesfast._records import Record
 from bayesfast._statistics.columns import require_in_range
 from bayesfast._typing import Array, Floats
 
-Alpha: TypeAlias = float | Literal["auto"]
-Line: TypeAlias = tuple[str, Any, Floats]  # a parameter, the cell that it is for or None, and its value in each class
+type Alpha = float | Literal["auto"]
+type Line = tuple[str, Any, Floats]  # a parameter, the cell that it is for or None, and its value in each class
 
 
 class Distribution(Record, ABC):

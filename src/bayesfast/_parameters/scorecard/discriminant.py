@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from bayesfast._typing import Array, Floats
 
 # A size of its own, since the discriminant may read only some of the model's columns.
 _COLUMNS = "discriminant_columns"
-ByColumn: TypeAlias = Annotated[Floats, Shape(_COLUMNS)]
-PairByColumn: TypeAlias = Annotated[Floats, Shape(_COLUMNS, 2)]
+type ByColumn = Annotated[Floats, Shape(_COLUMNS)]
+type PairByColumn = Annotated[Floats, Shape(_COLUMNS, 2)]
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Discriminant(Record, record="scorecard_discriminant"):
         return [power * self.pooled_weight, power * self.class_weight]
 
     @cached_property
-    def shares(self) -> "distances.StudentShares":
+    def shares(self) -> distances.StudentShares:
         """The kernel behind `contributions`."""
         whitenings = np.concatenate([self.class_whitenings, [self.pooled_whitening]], dtype=np.float64)
         precisions = np.einsum("kia,kja->kij", whitenings, whitenings)

@@ -41,7 +41,7 @@ def intervals(edges: Floats, groups: list[list[int]]) -> list[list[str]]:
     with np.errstate(over="ignore"):
         gaps = np.diff(edges, prepend=-np.inf, append=np.inf)
     tolerances = _ROUNDING * np.minimum(np.minimum(gaps[:-1], gaps[1:]), np.abs(edges) / 10)
-    limits = ["-inf", *map(_rounded, edges.tolist(), tolerances.tolist()), "inf"]
+    limits = ["-inf", *map(_rounded, edges.tolist(), tolerances.tolist(), strict=True), "inf"]
     return [
         [f"({limits[first]}, {limits[last + 1]}{']' if last < len(edges) else ')'}" for first, last in _runs(group)]
         for group in groups
