@@ -1,5 +1,7 @@
 """Which instruction sets this processor and operating system can run."""
 
+cimport cython
+
 
 cdef extern from *:
     """
@@ -16,6 +18,7 @@ cdef extern from *:
     const bint HAS_AVX512
 
 
+@cython.binding(True)  # or Python would report a parameter named self
 def supported_isas():
     """The usable instruction sets, slowest first."""
     usable = {"baseline": True, "avx2": HAS_AVX2, "avx512": HAS_AVX512}
